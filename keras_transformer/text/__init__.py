@@ -1,0 +1,1 @@
+"""Subword tokenizers, normalisation and sentence splitting."""
