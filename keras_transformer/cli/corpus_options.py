@@ -1,0 +1,106 @@
+"""The flags that name a corpus, shared by every command that reads one."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_transformer.data.corpus import Corpus, read_pairs
+from keras_transformer.errors import DataError
+from keras_transformer.terminal import say
+
+
+def _files(flag: str, description: str) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar="FILE", help=f"{description} May be repeated.", readable=False)
+
+
+Data = Annotated[list[Path] | None, _files("--data", "Pairs as TSV, CSV, JSON lines, XLSX or TMX.")]
+Source = Annotated[list[Path] | None, _files("--source", "Source sentences, one on each line.")]
+Target = Annotated[list[Path] | None, _files("--target", "Their translations, line for line.")]
+ValidData = Annotated[list[Path] | None, _files("--valid-data", "Validation pairs, in any format of --data.")]
+ValidSource = Annotated[list[Path] | None, _files("--valid-source", "Validation source sentences.")]
+ValidTarget = Annotated[list[Path] | None, _files("--valid-target", "Their translations, line for line.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--columns",
+        metavar="A,B",
+        help="The source and target columns, by name or by number from 1. Add --columns FILE=A,B for a file that "
+        "needs its own.",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode, such as gb18030."),
+]
+Tfds = Annotated[
+    str | None,
+    typer.Option("--tfds", metavar="NAME", help="A TensorFlow dataset. NAME:SPLIT reads another split than train."),
+]
+
+
+def open_corpus(
+    data: Sequence[Path] | None,
+    source: Sequence[Path] | None,
+    target: Sequence[Path] | None,
+    columns: Sequence[str] | None,
+    encoding: str | None,
+    tfds: str | None,
+) -> Corpus:
+    """Open the corpus that the flags name."""
+    corpora = _open_files("--", data, source, target, columns, encoding)
+    if tfds:
+        corpora.append(read_pairs(tfds=tfds, columns=_columns_for(None, columns)))
+    if not corpora:
+        raise DataError("No corpus was given. Pass --data FILE, or --source FILE --target FILE, or --tfds NAME.")
+    if columns and not (data or tfds):
+        say("Note: --columns does not apply to --source and --target, which are read as whole lines.")
+    return reduce(operator.add, corpora)
+
+
+def open_validation(
+    valid_data: Sequence[Path] | None,
+    valid_source: Sequence[Path] | None,
+    valid_target: Sequence[Path] | None,
+    columns: Sequence[str] | None,
+    encoding: str | None,
+) -> Corpus | None:
+    """Open the validation corpus that the flags name, if they name one."""
+    corpora = _open_files("--valid-", valid_data, valid_source, valid_target, columns, encoding)
+    return reduce(operator.add, corpora) if corpora else None
+
+
+def _open_files(
+    prefix: str,
+    data: Sequence[Path] | None,
+    source: Sequence[Path] | None,
+    target: Sequence[Path] | None,
+    columns: Sequence[str] | None,
+    encoding: str | None,
+) -> list[Corpus]:
+    if len(source or ()) != len(target or ()):
+        raise DataError(
+            f"Each {prefix}source needs one {prefix}target, but got {len(source or ())} and {len(target or ())}. "
+            f"For a file that holds both sides, use {prefix}data."
+        )
+    corpora = [read_pairs(path, columns=_columns_for(path, columns), encoding=encoding) for path in data or ()]
+    return [*corpora, read_pairs(source=source, target=target, encoding=encoding)] if source else corpora
+
+
+def _columns_for(path: Path | None, columns: Sequence[str] | None) -> str | None:
+    """Return the `FILE=A,B` that names `path`, or else the plain `A,B`."""
+    own, shared = [], []
+    for value in [columns] if isinstance(columns, str) else columns or ():
+        file, _, pair = value.rpartition("=")
+        if not file:
+            shared.append(pair)
+        elif not Path(file).exists():
+            raise DataError(f"--columns {value} names a file that does not exist. Write its path as for --data.")
+        elif path is not None and path.resolve() == Path(file).resolve():
+            own.append(pair)
+    if len(set(own)) > 1 or len(set(shared)) > 1:
+        raise DataError("--columns was given twice for the same files. Give a file its own with --columns FILE=A,B.")
+    return next(iter(own + shared), None)

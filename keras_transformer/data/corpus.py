@@ -1,0 +1,144 @@
+"""`read_pairs`: one way in for every format of parallel corpus."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from keras_transformer.data.charsets import check_encoding
+from keras_transformer.data.columns import Languages, parse_columns
+from keras_transformer.data.files import InputFile, PathLike
+from keras_transformer.data.formats.aligned import AlignedReader
+from keras_transformer.data.formats.detect import DetectingReader
+from keras_transformer.data.formats.reader import Reader
+from keras_transformer.data.formats.tfds import TfdsReader
+from keras_transformer.data.sentences import is_damaged, on_one_line
+from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
+from keras_transformer.errors import DataError
+
+Paths = PathLike | Sequence[PathLike]
+
+
+class Row(NamedTuple):
+    """A pair and where it starts. For aligned files, `file` is the source file."""
+
+    source: str
+    target: str
+    file: str
+    line: int
+
+
+class Corpus:
+    """Sentence pairs that are read from their files on each iteration. Get one from `read_pairs`; join two with `+`."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self._readers = list(readers)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        """Yield `(source, target)`, and warn once at the end if rows were left out."""
+        report = SkipReport()
+        for row in self.rows(report):
+            yield row[:2]
+        if report.count:
+            warnings.warn("; ".join(report.summary()), stacklevel=2)
+
+    def __add__(self, other: "Corpus") -> "Corpus":
+        return Corpus(self._readers + other._readers) if isinstance(other, Corpus) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {', '.join(reader.name for reader in self._readers)}>"
+
+    @property
+    def languages(self) -> Languages | None:
+        """The codes of the source and target languages, if the files tell them and do not disagree."""
+        told = {reader.languages for reader in self._readers} - {None}
+        return told.pop() if len(told) == 1 else None
+
+    def rows(self, on_skip: OnSkip | None = None) -> Iterator[Row]:
+        """Yield each pair with its place, and call `on_skip` for each row that is left out."""
+        self._refuse_opposite_directions()
+        for reader in self._readers:
+            yield from _usable_rows(reader, on_skip)
+
+    def _refuse_opposite_directions(self) -> None:
+        seen: dict[Languages, Reader] = {}
+        for reader in self._readers if len(self._readers) > 1 else []:
+            if not reader.languages or len(set(reader.languages)) == 1:
+                continue
+            source, target = reader.languages
+            other = seen.get((target, source))
+            if other and not (other.direction_is_given and reader.direction_is_given):
+                raise DataError(
+                    f"{other.name} goes from {target} to {source}, but {reader.name} from {source} to {target}. "
+                    f"Choose the direction with --columns, such as --columns {target},{source}."
+                )
+            seen[source, target] = reader
+
+
+def read_pairs(
+    data: Paths | None = None,
+    *,
+    source: Paths | None = None,
+    target: Paths | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str | None = None,
+    tfds: str | None = None,
+) -> Corpus:
+    """Open a parallel corpus. It is streamed, and can be iterated any number of times.
+
+    Args:
+        data: One or more files that hold both sides: TSV, CSV, JSON lines, XLSX or TMX.
+        source: One or more files with a sentence on each line.
+        target: As many files, whose lines translate those of `source`.
+        columns: The source and target in `data` or `tfds`, by name or by number from 1: `"zh,en"`, `(2, 1)`.
+            For files that need different ones, add corpora: `read_pairs(a, columns="2,1") + read_pairs(b)`.
+        encoding: The encoding of the files that are not UTF-8, UTF-16 or UTF-32.
+        tfds: The name of a TensorFlow dataset, with `:split` at the end for another split than `train`.
+
+    Raises:
+        DataError: A file is missing or the arguments do not fit. Faults in a file are raised as it is read.
+    """
+    files, sources, targets = _as_files(data), _as_files(source), _as_files(target)
+    if len(sources) != len(targets):
+        raise DataError(f"Each source file needs its target file, but got {len(sources)} and {len(targets)}.")
+    if not (files or sources or tfds):
+        raise DataError("No corpus was given. Pass data, or source and target, or tfds.")
+    if columns is not None and not (files or tfds):
+        raise DataError("Aligned source and target files have no columns. Leave columns out, or pass the file as data.")
+    check_encoding(encoding)
+    chosen = None if columns is None else parse_columns(columns)
+    readers: list[Reader] = [DetectingReader(file, chosen, encoding) for file in files]
+    readers += [AlignedReader(*sides, encoding) for sides in zip(sources, targets, strict=True)]
+    if tfds:
+        readers.append(TfdsReader(tfds, chosen))
+    return Corpus(readers)
+
+
+def _as_files(paths: Paths | None) -> list[InputFile]:
+    return [InputFile(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or [])]
+
+
+def _usable_rows(reader: Reader, on_skip: OnSkip | None) -> Iterator[Row]:
+    report = SkipReport()
+
+    def skip(skipped: Skipped) -> None:
+        report(skipped)
+        if on_skip is not None:
+            on_skip(skipped)
+
+    found = False
+    for source, target, file, line in reader.records(skip):
+        source, target = source.strip(), target.strip()
+        if not (source.isprintable() and target.isprintable()):  # A quick test that spares most rows the searches.
+            if is_damaged(source) or is_damaged(target):
+                skip(Skipped(file, line, "a NUL or a broken character"))
+                continue
+            source, target = on_one_line(source), on_one_line(target)
+        if source and target:
+            found = True
+            yield Row(source, target, file, line)
+        else:
+            skip(Skipped(file, line, "empty target" if source else "empty source" if target else "both sides empty"))
+    if not found:
+        advice = f"{report.summary()[0]}. Check the file and --columns." if report.count else "It is empty."
+        raise DataError(f"{reader.name} has no sentence pairs. {advice}")

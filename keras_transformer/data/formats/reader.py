@@ -1,0 +1,34 @@
+"""What `Corpus` needs from the reader of a format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from keras_transformer.data.columns import Columns, Languages
+from keras_transformer.data.files import InputFile
+from keras_transformer.data.skipped import OnSkip
+
+Record = tuple[str, str, str, int]  # Source, target, file, line.
+
+
+class Reader(ABC):
+    """Reads nothing until it is asked, and starts again on each call of `records`."""
+
+    name: str
+    direction_is_given: bool  # The user, not the order in the file, chose which side is the source.
+
+    @property
+    @abstractmethod
+    def languages(self) -> Languages | None:
+        """The source and target languages, where the corpus tells them."""
+
+    @abstractmethod
+    def records(self, skip: OnSkip) -> Iterator[Record]:
+        """Yield each row that is not wholly blank, or pass it to `skip`. `Corpus` cleans it and checks its sides."""
+
+
+class FileReader(Reader):
+    """A reader of one file that holds both sides."""
+
+    def __init__(self, file: InputFile, columns: Columns | None, encoding: str | None) -> None:
+        self.name, self.direction_is_given = file.name, columns is not None
+        self._file, self._columns, self._encoding = file, columns, encoding

@@ -1,0 +1,151 @@
+"""Excel workbooks, streamed with openpyxl.
+
+calamine is quicker, but it builds each sheet as a dense grid, so one far-off cell can exhaust memory, and it hides
+number formats, without which `50%` would be read as `0.5`.
+"""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import Any, BinaryIO
+
+from keras_transformer.data import limits
+from keras_transformer.data.columns import Columns, Languages
+from keras_transformer.data.formats.reader import FileReader, Record
+from keras_transformer.data.formats.table import Cells, Table, find_table, take_sample
+from keras_transformer.data.skipped import OnSkip, Skipped
+from keras_transformer.errors import DataError
+
+_NOT_TEXT = "\0"  # Stands for a cell whose shown text the file does not hold. XML cannot contain it.
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+_FREELY_EXPANDED_BYTES = 16 << 20
+_ROWS_AT_ONCE = 64
+
+
+class XlsxReader(FileReader):
+    @property
+    def languages(self) -> Languages | None:
+        return next(table for table in self._tables.values() if table).languages
+
+    def records(self, skip: OnSkip) -> Iterator[Record]:
+        tables = self._tables
+        with self._workbook() as workbook:
+            for title, table in tables.items():
+                file = self.name if len(tables) == 1 else f"{self.name}[{title}]"
+                if table is None:
+                    skip(Skipped(file, 1, "a whole sheet that is hidden or lacks the columns"))
+                    continue
+                rows = ((line, cells[: table.width]) for line, cells in self._rows(workbook[title]))
+                for record in table.records(rows, file, skip):
+                    if _NOT_TEXT in record[:2]:
+                        skip(Skipped(file, record[3], "a date, a formatted number or an error: store it as text"))
+                    else:
+                        yield record
+
+    @cached_property
+    def _tables(self) -> dict[str, Table | None]:
+        """Map each sheet that is not empty to its table, or to None if it is not read."""
+        tables: dict[str, Table | None] = {}
+        sizes, errors = {}, []
+        columns: Columns | None = self._columns
+        with self._workbook() as workbook:
+            for sheet in workbook.worksheets:
+                if not (sample := take_sample(self._rows(sheet))):
+                    continue
+                tables[sheet.title], sizes[sheet.title] = None, len(sample)
+                if sheet.sheet_state != "visible":
+                    continue
+                try:
+                    table = tables[sheet.title] = find_table(self.name, sample, columns, is_grid=True)
+                except DataError as error:
+                    errors.append((len(sample), error))
+                else:
+                    columns = columns or table.names  # Later sheets may order the same columns otherwise.
+        found = {title: table for title, table in tables.items() if table}
+        if named := {title: table for title, table in found.items() if table.header}:
+            return {title: named.get(title) for title in tables}
+        if not found and errors:
+            raise max(errors, key=lambda error: error[0])[1]
+        if not found:
+            raise DataError(f"{self.name} has no sentence pairs. Its visible sheets are empty.")
+        if len(found) > 1 or any(rows > sizes[title] for rows, _ in errors for title in found):
+            raise DataError(
+                f"{self.name} has several sheets, and no header shows which hold the pairs: {', '.join(tables)}. "
+                "Give those a header row and pass its names with --columns."
+            )
+        return tables
+
+    @contextmanager
+    def _workbook(self) -> Iterator[Any]:
+        import openpyxl  # Slow to import, and most runs never need it.
+
+        with self._file.open() as stream:
+            with self._explaining_damage():
+                self._check_archive(stream)
+                workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            with closing(workbook):
+                yield workbook
+
+    def _check_archive(self, stream: BinaryIO) -> None:
+        """Judge the sizes that the archive states: `zipfile` never unpacks more than those."""
+        with zipfile.ZipFile(stream) as archive:
+            parts = archive.infolist()
+        if not any(part.filename.startswith("xl/") and part.filename.endswith(".xml") for part in parts):
+            raise DataError(f"{self.name} is a zip archive but not an XLSX workbook. Unpack it, or save it as .xlsx.")
+        held = sum(part.file_size for part in parts if not re.match(r"xl/(worksheets|media)/", part.filename))
+        if (
+            sum(part.file_size for part in parts) > limits.MAX_WORKBOOK_BYTES
+            or held > limits.MAX_WORKBOOK_PART_BYTES
+            or any(p.file_size > max(_FREELY_EXPANDED_BYTES, limits.MAX_EXPANSION * p.compress_size) for p in parts)
+        ):
+            raise DataError(
+                f"{self.name} unpacks to more than the limit for a workbook ({limits.MAX_WORKBOOK_BYTES >> 20:,} MiB, "
+                f"{limits.MAX_WORKBOOK_PART_BYTES >> 20} MiB of strings, {limits.MAX_EXPANSION} times its size). "
+                "Save the pairs as CSV."
+            )
+
+    def _rows(self, sheet: Any) -> Iterator[Cells]:
+        sheet.reset_dimensions()  # Some writers state too small a size, and openpyxl would stop there.
+        rows = enumerate(sheet.iter_rows(), 1)
+        while True:
+            with self._explaining_damage():
+                batch = [(line, [_shown_text(cell) for cell in row]) for line, row in islice(rows, _ROWS_AT_ONCE)]
+            if not batch:
+                return
+            for line, cells in batch:
+                if line > limits.MAX_SHEET_ROWS or sum(map(len, cells)) > limits.MAX_LINE_CHARACTERS:
+                    raise DataError(
+                        f"{self.name}, row {line}: past the limit of {limits.MAX_SHEET_ROWS:,} rows, or of "
+                        f"{limits.MAX_LINE_CHARACTERS:,} characters in a row. Save the workbook again from Excel."
+                    )
+                yield line, cells
+
+    @contextmanager
+    def _explaining_damage(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which do not matter here.
+                yield
+        except DataError:
+            raise
+        except Exception as error:  # Damage surfaces as almost any error of zipfile, zlib, XML or openpyxl.
+            cause = " ".join(str(error.__cause__ or error).split())[:120]
+            raise DataError(f"{self.name} is damaged or cut short ({cause}). Save or download it again.") from None
+
+
+def _shown_text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str) and cell.data_type != "e":
+        return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float) and cell.number_format in ("General", "@"):
+        return f"{value:.15g}"  # Excel keeps 15 digits.
+    if isinstance(value, int) and cell.number_format == "0":
+        return str(value)
+    return _NOT_TEXT

@@ -1,0 +1,58 @@
+"""Recognise language codes and names, from the Unicode CLDR as Babel ships it."""
+
+import re
+from functools import cache
+
+from babel import Locale
+from babel.core import get_global
+
+_TAG = re.compile(r"([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?")
+_NAMES_IN = ("en", "zh", "zh_Hant", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru")
+_OTHER_NAMES = {"英文": "en", "汉语": "zh", "漢語": "zh", "mandarin": "zh"}
+
+
+def normalize_tag(tag: str) -> str:
+    """Write `EN_us` and `eng-US` as `en-us`."""
+    language, dash, rest = tag.strip().lower().replace("_", "-").partition("-")
+    return _codes().get(language, language) + dash + rest
+
+
+def primary_language(tag: str) -> str:
+    """Return `en` for `EN-US`."""
+    return normalize_tag(tag).partition("-")[0]
+
+
+def language_of_code(text: str) -> str | None:
+    """Return the language of a known code, which may have a script and a region."""
+    match = _TAG.fullmatch(text.strip().lower().replace("_", "-"))
+    return _codes().get(match[1]) if match else None
+
+
+def language_of_name(text: str) -> str | None:
+    """Return the code for a name such as `German`, `Deutsch` or `德语`."""
+    return _names().get(text.strip().casefold())
+
+
+def tag_covers(wanted: str, tag: str) -> bool:
+    """Tell whether one normalised tag narrows the other: `en` and `en-us` agree, `en-gb` and `en-us` do not."""
+    wanted_language, *wanted_parts = wanted.split("-")
+    language, *parts = tag.split("-")
+    return wanted_language == language and (set(wanted_parts) <= set(parts) or not parts)
+
+
+@cache
+def _codes() -> dict[str, str]:
+    """Map each known code to the shortest one for its language."""
+    codes = {code: code for code in Locale("en").languages if len(code) == 2} | {"yue": "yue", "fil": "fil"}
+    aliases = get_global("language_aliases")
+    return {alias: code for alias, code in aliases.items() if len(alias) == 3 and code in codes} | codes
+
+
+@cache
+def _names() -> dict[str, str]:
+    names = dict(_OTHER_NAMES)
+    for locale in _NAMES_IN:
+        for code, name in Locale.parse(locale).languages.items():
+            if code in _codes():
+                names.setdefault(name.casefold(), _codes()[code])
+    return names
