@@ -27,3 +27,8 @@ def light_normalizer() -> sentencepiece.SentencePieceNormalizer:
         escape_whitespaces=True,
         remove_extra_whitespaces=True,
     )
+
+
+def silence_sentencepiece() -> None:
+    """Let the library log errors only. By default it reports to standard error even on compiling a rule."""
+    sentencepiece.SetMinLogLevel(2)

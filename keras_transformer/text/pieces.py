@@ -1,6 +1,7 @@
 """The tables of a SentencePiece unigram model as NumPy arrays, for the code that segments text without the library."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,17 @@ from keras_transformer.errors import ModelError
 _UNKNOWN_PENALTY = np.float32(10)  # SentencePiece scores an unknown character this far below its worst piece.
 
 
+def parse_model(model_proto: bytes) -> Any:
+    """Return SentencePiece's `ModelProto` message."""
+    return sentencepiece_model_pb2.ModelProto.FromString(model_proto)  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
 class Pieces:
     """The pieces that can match text, as a trie over code points whose root is node 0."""
 
     edges: dict[tuple[int, int], int]
-    """(node, code point) → child node."""
+    """(node, code point) → child node, in the order of the child's number."""
     node_ids: NDArray[np.int32]
     """The id of the piece that ends at each node, or -1."""
     scores: NDArray[np.float32]
@@ -29,7 +35,7 @@ class Pieces:
 
     @classmethod
     def from_model_proto(cls, model_proto: bytes) -> "Pieces":
-        model = sentencepiece_model_pb2.ModelProto.FromString(model_proto)  # type: ignore[attr-defined]
+        model = parse_model(model_proto)
         if model.trainer_spec.model_type != model.trainer_spec.UNIGRAM:
             raise ModelError("Sampling and TFLite export need a SentencePiece model of type unigram. This one is not.")
         edges: dict[tuple[int, int], int] = {}

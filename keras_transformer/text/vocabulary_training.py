@@ -5,17 +5,19 @@ import io
 import random
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import sentencepiece
 
 from keras_transformer.errors import DataError, SettingsError
-from keras_transformer.text.normalization import SPACE_MARK, light_normalizer
+from keras_transformer.text.normalization import SPACE_MARK, light_normalizer, silence_sentencepiece
+from keras_transformer.text.pieces import parse_model
 
 SAMPLE_BYTES = 24_000_000
 _BYTES_PER_SENTENCE = 100  # Bookkeeping, counted so that a corpus of very short lines is bounded too.
 _LONGEST_SENTENCE = 2_000  # In characters. The start of a longer line says enough about its words.
 
-_SPECIAL_IDS = {"pad_id": 0, "unk_id": 1, "bos_id": 2, "eos_id": 3}
+_SPECIAL_IDS: dict[str, Any] = {"pad_id": 0, "unk_id": 1, "bos_id": 2, "eos_id": 3}
 _RESERVED_PIECES = len(_SPECIAL_IDS) + 256
 _SMALLEST_VOCABULARY = _RESERVED_PIECES + 4
 _LARGEST_VOCABULARY = 1_000_000
@@ -24,7 +26,7 @@ _CHARACTER_COVERAGE = 0.9995  # The rarest characters stay bytes, so that a mode
 _ALPHABET_SHARE = 0.75  # The rest of the vocabulary is kept for pieces of several characters.
 _UNLEARNABLE = "\0\u2585"  # The trainer rejects NUL, and skips any sentence that holds its own mark for "unknown".
 _BOUNDARY = "<unk>"  # The trainer learns no piece across, or from, the name of a special piece.
-_LOG_ERRORS_ONLY = 2
+_SCORE_STEP = 2**-7  # Sums are then exact down to -2¹⁷, which is thousands of pieces.
 _THREADS = 4  # Fixed, because the thread count sets the order of the float sums and is stored in the model.
 
 
@@ -39,7 +41,7 @@ def train_unigram_model(sentences: Iterable[str], vocabulary_size: int, seed: in
         raise DataError(f"A vocabulary is trained on many sentences, not one {type(sentences).__name__}. Pass a list.")
 
     sample = reservoir_sample(sentences, SAMPLE_BYTES, seed)
-    sentencepiece.SetMinLogLevel(_LOG_ERRORS_ONLY)
+    silence_sentencepiece()
     normalizer = light_normalizer()
     counts: Counter[str] = Counter()
     for sentence in sample:
@@ -67,7 +69,19 @@ def train_unigram_model(sentences: Iterable[str], vocabulary_size: int, seed: in
         )
     except (RuntimeError, ValueError) as error:
         raise DataError(f"SentencePiece cannot learn a vocabulary from this text: {error}") from error
-    return model.getvalue()
+    return _round_scores(model.getvalue())
+
+
+def _round_scores(model_proto: bytes) -> bytes:
+    """Round the log probabilities so that float32 adds them without error.
+
+    Otherwise rounding decides between equally good segmentations ("0" "00" or "00" "0"), and the SentencePiece
+    inside TensorFlow Text rounds differently from the Python package.
+    """
+    model = parse_model(model_proto)
+    for piece in model.pieces:
+        piece.score = round(piece.score / _SCORE_STEP) * _SCORE_STEP
+    return model.SerializeToString(deterministic=True)
 
 
 def reservoir_sample(sentences: Iterable[str], byte_limit: int, seed: int) -> list[str]:

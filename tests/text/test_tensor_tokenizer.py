@@ -1,6 +1,6 @@
-import subprocess
-import sys
+import random
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given
@@ -22,6 +22,13 @@ def test_tokenize_equals_encode(tokenizer, texts):
     ids = tokenizer.tokenize(tf.constant(texts, tf.string))
     assert ids.dtype == tf.int32
     assert ids.to_list() == [tokenizer.encode(text) for text in texts]
+
+
+def test_equally_good_segmentations_are_decided_alike():
+    generator = random.Random(0)
+    texts = ["".join(generator.choices("000001 ", k=40)) for _ in range(500)]
+    digits = Tokenizer.train(texts, 270)
+    assert digits.tokenize(texts).to_list() == [digits.encode(text) for text in texts]
 
 
 @given(st.data())
@@ -54,25 +61,20 @@ def save(first, second, path):
     return str(path)
 
 
-LOAD_BOTH_WAYS = """
-import sys
-import tensorflow as tf, tensorflow_text
-text, *paths = sys.argv[1:]
-def show(outputs):
-    print(outputs["a"].tolist(), outputs["b"].tolist(), outputs["text"][0].decode() == text)
-for model in [tf.saved_model.load(path) for path in paths]:
-    show({name: value.numpy() for name, value in model.signatures["serving_default"](tf.constant([text])).items()})
-for path in paths:
+def run_in_session(path):
+    """Load as TF Serving does."""
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         signature = tf.compat.v1.saved_model.load(session, ["serve"], path).signature_def["serving_default"]
         fetches = {name: output.name for name, output in signature.outputs.items()}
-        show(session.run(fetches, {signature.inputs["text"].name: [text]}))
-"""
+        return session.run(fetches, {signature.inputs["text"].name: [TEXT]})
 
 
 def test_vocabularies_stay_apart_in_one_saved_model_and_in_one_process(tokenizer, other, tmp_path):
-    paths = [save(tokenizer, other, tmp_path / "one"), save(other, tokenizer, tmp_path / "two")]
-    result = subprocess.run([sys.executable, "-c", LOAD_BOTH_WAYS, TEXT, *paths], capture_output=True, text=True)
-    a, b = tokenizer.encode(TEXT), other.encode(TEXT)
-    assert a != b
-    assert result.stdout.splitlines() == [f"{a} {b} True", f"{b} {a} True"] * 2, result.stderr
+    pairs = [(tokenizer, other), (other, tokenizer)]
+    paths = [save(*pair, tmp_path / str(number)) for number, pair in enumerate(pairs)]
+    models = [tf.saved_model.load(path) for path in paths]
+    assert tokenizer.encode(TEXT) != other.encode(TEXT)
+    for (first, second), path, model in zip(pairs, paths, models, strict=True):
+        for outputs in model.signatures["serving_default"](tf.constant([TEXT])), run_in_session(path):
+            found = {name: list(np.asarray(value)) for name, value in outputs.items()}
+            assert found == {"a": first.encode(TEXT), "b": second.encode(TEXT), "text": [TEXT.encode()]}
