@@ -1,0 +1,59 @@
+"""Array operations on vectors of changing length, written so that they convert to TFLite builtins.
+
+Several TFLite kernels mishandle empty tensors. The in-graph text code therefore carries a sentinel element
+through every step and drops it in the last.
+"""
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+_WORTH_A_CAST = 2048
+
+
+def lookup(table: ArrayLike, indices: tf.Tensor) -> tf.Tensor:
+    """Return `table[indices]` as int32, storing a large table in the narrowest type that holds it."""
+    values = np.asarray(table)
+    if values.size < _WORTH_A_CAST:
+        return tf.gather(values.astype(np.int32), indices)
+    dtype = next(t for t in (np.uint8, np.int16, np.int32) if np.array_equal(values.astype(t), values))
+    return tf.cast(tf.gather(values.astype(dtype), indices), tf.int32)
+
+
+def column(values: tf.Tensor) -> tf.Tensor:
+    """[n] → [n, 1] in one operator, where `values[:, None]` converts to two."""
+    return tf.reshape(values, [-1, 1])
+
+
+def true_positions(mask: tf.Tensor) -> tf.Tensor:
+    """bool[n] → int32 indices of the true elements."""
+    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+
+
+def windows(values: tf.Tensor, width: int, fill: int, *, before: int = 0) -> tf.Tensor:
+    """[n] → [n, width], whose row i starts at `values[i - before]` and reads `fill` beyond either end."""
+    padded = tf.pad(values, [[before, width - 1 - before]], constant_values=fill)
+    return tf.gather(padded, column(tf.range(tf.size(values))) + tf.range(width))
+
+
+def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+    """Return `range(start, start + count)` for each pair, joined. The counts must not all be 0."""
+    ends = tf.cumsum(counts)
+    total = tf.reduce_sum(counts)
+    ranges_ending_at = tf.scatter_nd(column(ends), tf.ones_like(ends), [total + 1])
+    owners = tf.cumsum(ranges_ending_at)[:-1]
+    return tf.range(total) + tf.gather(starts + counts - ends, owners)
+
+
+def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int) -> tf.Tensor:
+    """Return first, links[first], links[links[first]], … up to and including `last`, which links to itself.
+
+    Each round doubles the path and the stride of the links, so a path of n steps takes log₂ n rounds.
+    """
+    path, _ = tf.while_loop(
+        lambda path, _: tf.not_equal(path[-1], last),
+        lambda path, links: (tf.concat([path, tf.gather(links, path)], 0), tf.gather(links, links)),
+        (tf.reshape(first, [1]), links),
+        shape_invariants=(tf.TensorShape([None]), tf.TensorShape([None])),
+    )
+    return path[: tf.reduce_sum(tf.cast(tf.not_equal(path, last), tf.int32)) + 1]

@@ -1,0 +1,83 @@
+"""SentencePiece's unigram segmentation in TFLite builtins."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
+
+from keras_transformer.export.graph_arrays import column, follow, lookup, true_positions, windows
+from keras_transformer.export.graph_matcher import GraphMatcher
+from keras_transformer.export.graph_normalizer import GraphNormalizer
+from keras_transformer.export.graph_utf8 import write_characters
+from keras_transformer.text.pieces import Pieces
+from keras_transformer.text.tokenizer import Tokenizer
+
+_IMPOSSIBLE = np.float32(-1e30)
+
+
+class GraphTokenizer:
+    """`Tokenizer.encode` for a function that will be converted to TFLite."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._pieces = Pieces.from_model_proto(tokenizer.model_proto)
+        self._normalize = GraphNormalizer(tokenizer.model_proto)
+        self._match = GraphMatcher(self._pieces)
+        # Quantisation would round a float table, and so change the segmentation. Row 0 is for id -1.
+        self._score_bits = np.append(_IMPOSSIBLE, self._pieces.scores).view(np.int32)
+
+    def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """uint8[n] → int32[m] ids, and a bool that is false, with meaningless ids, if the text is not valid UTF-8."""
+        points, valid = self._normalize(text)
+        longest = self._pieces.longest
+        candidates = self._candidates(points)
+        scores = tf.bitcast(tf.gather(self._score_bits, candidates + 1), tf.float32)
+
+        # Of equal paths SentencePiece keeps the one whose last piece is longest, and that is the first column.
+        best_before = windows(_best_path_scores(scores), longest + 1, 0, before=longest)[:, :-1]
+        columns = tf.argmax(best_before + scores, axis=1, output_type=tf.int32)
+        positions = tf.range(tf.size(points))
+        ends = tf.reverse(follow(tf.maximum(positions + columns - longest, 0), tf.size(points) - 1, 0), [0])
+
+        # The first end is position 0, which stands in as the sentinel.
+        ids = tf.gather(tf.reshape(candidates, [-1]), tf.gather(positions * longest + columns, ends))
+        if self._pieces.byte_ids.size:
+            ids = self._spell_unknown(ids, tf.gather(points, tf.maximum(ends - 1, 0)))
+        else:
+            ids = self._merge_unknown(ids)
+        return ids[1:], valid
+
+    def _candidates(self, points: tf.Tensor) -> tf.Tensor:
+        """Return [end, longest]: the id, or -1, of each piece that ends just before a position, longest first."""
+        longest = self._pieces.longest
+        by_start = self._match(points)
+        unmatched = np.array([self._pieces.unknown_id] + [-1] * (longest - 1), np.int32)
+        by_start = tf.pad(tf.where(by_start < 0, unmatched, by_start), [[longest, 0], [0, 0]], constant_values=-1)
+        diagonal = np.arange(1, longest + 1, dtype=np.int32) * (longest - 1)
+        return tf.gather(tf.reshape(by_start, [-1]), column(tf.range(tf.size(points))) * longest + diagonal)
+
+    def _spell_unknown(self, ids: tf.Tensor, last_points: tf.Tensor) -> tf.Tensor:
+        sizes, data = write_characters(last_points)
+        is_unknown = tf.equal(ids, self._pieces.unknown_id)
+        spelt = tf.where(column(is_unknown), lookup(self._pieces.byte_ids, data), column(ids))
+        used = tf.range(4) < column(tf.where(is_unknown, sizes, 1))
+        return tf.gather(tf.reshape(spelt, [-1]), true_positions(tf.reshape(used, [-1])))
+
+    def _merge_unknown(self, ids: tf.Tensor) -> tf.Tensor:
+        is_unknown = tf.equal(ids, self._pieces.unknown_id)
+        return tf.gather(ids, true_positions(~(is_unknown & tf.concat([[False], is_unknown[:-1]], 0))))
+
+
+def _best_path_scores(scores: tf.Tensor) -> tf.Tensor:
+    """Viterbi: float32[end, longest] scores of candidates → float32[end] score of the best path to each position.
+
+    The sums run from left to right, one piece at a time, because any other order rounds differently from the library.
+    No shape changes inside the loop, so TFLite prepares its body once.
+    """
+    count, longest = tf.shape(scores)[0], scores.shape[1]
+
+    def step(end: tf.Tensor, recent: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        best = tf.reduce_max(recent + tf.gather(scores, end), axis=1)
+        recent = tf.concat([recent[1:], best], 0)
+        return end + 1, recent, dynamic_update_slice(totals, best, end)
+
+    start = (tf.constant([1]), tf.zeros([longest]), tf.zeros([count]))
+    return tf.while_loop(lambda end, *_: tf.reshape(end, []) < count, step, start)[2]
