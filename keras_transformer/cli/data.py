@@ -2,12 +2,26 @@
 
 import json
 import sys
+from typing import Annotated
 
 import typer
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from keras_transformer.cli.corpus_options import Columns, Data, Encoding, Source, Target, Tfds, open_corpus
+from keras_transformer.cli.corpus_options import (
+    Columns,
+    Data,
+    Encoding,
+    Source,
+    Target,
+    Tfds,
+    ValidData,
+    ValidSource,
+    ValidTarget,
+    open_corpus,
+    open_validation,
+)
 from keras_transformer.data.skipped import SkipReport
-from keras_transformer.terminal import say
+from keras_transformer.terminal import console, printable, say
 
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus before training on it.")
 
@@ -28,3 +42,28 @@ def dump(
         sys.stdout.write(f'{{"source": {encode(row.source)}, "target": {encode(row.target)}}}\n')
     for line in skipped.summary():
         say(line)
+
+
+@app.command()
+def check(
+    data: Data = None,
+    source: Source = None,
+    target: Target = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    tfds: Tfds = None,
+    valid_data: ValidData = None,
+    valid_source: ValidSource = None,
+    valid_target: ValidTarget = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
+) -> None:
+    """Show the lengths of the pairs, and what is wrong with them, with counts and line numbers."""
+    from keras_transformer.data.check import check_corpus  # Other commands need not wait for NumPy.
+
+    corpus = open_corpus(data, source, target, columns, encoding, tfds)
+    validation = open_validation(valid_data, valid_source, valid_target, columns, encoding)
+    parts = ("Checking", BarColumn(), "{task.completed:,.0f} pairs", TimeElapsedColumn())
+    with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        report = check_corpus(corpus, validation, lambda pairs: progress.update(task, completed=pairs))
+    print(json.dumps(report.as_json()) if as_json else "\n".join(map(printable, report.as_lines())))

@@ -43,7 +43,8 @@ def tag_covers(wanted: str, tag: str) -> bool:
 @cache
 def _codes() -> dict[str, str]:
     """Map each known code to the shortest one for its language."""
-    codes = {code: code for code in Locale("en").languages if len(code) == 2} | {"yue": "yue", "fil": "fil"}
+    known = map(str, Locale("en").languages)
+    codes = {code: code for code in known if len(code) == 2 or code in ("yue", "fil")}
     aliases = get_global("language_aliases")
     return {alias: code for alias, code in aliases.items() if len(alias) == 3 and code in codes} | codes
 

@@ -1,20 +1,176 @@
-"""TensorFlow Datasets."""
+"""TensorFlow Datasets: prepared ones are read from disk, others are downloaded from their publishers first."""
 
+import os
+import re
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from keras_transformer.data.columns import Columns, Languages
+from keras_transformer.data.columns import Columns, Languages, choose_columns, find_column, languages_of
 from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
 
+# TFDS puts a version after a colon. A split is told from it by starting with a letter.
+_NAME_AND_SPLIT = re.compile(r"(.*?)(?::([a-zA-Z].*))?", re.DOTALL)
+_BATCH = 1_024
+
 
 class TfdsReader(Reader):
     def __init__(self, name: str, columns: Columns | None) -> None:
-        raise DataError("TensorFlow Datasets cannot be read yet.")
+        match = _NAME_AND_SPLIT.fullmatch(name)
+        assert match is not None
+        self.name, self.direction_is_given = name, columns is not None
+        self._dataset_name, self._split, self._columns = match[1], match[2] or "train", columns
 
     @property
     def languages(self) -> Languages | None:
-        return None
+        if self._multilingual_feature:
+            return languages_of(*self._wanted_languages)
+        return languages_of(*(self._named_languages.get(key, key.rpartition("/")[2]) for key in self._keys))
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
-        return iter(())
+        pairs = self._multilingual_pairs() if self._multilingual_feature else self._plain_pairs()
+        with self._explaining_damage():
+            for number, (source, target) in enumerate(pairs, 1):
+                yield _text(source), _text(target), self.name, number
+
+    def _plain_pairs(self) -> Iterator[tuple[bytes, bytes]]:
+        source, target = self._keys
+        sides = self._examples().map(lambda example: (_flatten(example)[source], _flatten(example)[target]))
+        for sources, targets in sides.batch(_BATCH).as_numpy_iterator():
+            yield from zip(sources, targets, strict=True)
+
+    def _multilingual_pairs(self) -> Iterator[tuple[bytes, bytes]]:
+        """Read sets such as TED talks, where each example has whichever languages it was translated into."""
+        source, target = (language.encode() for language in self._wanted_languages)
+        for example in self._examples().as_numpy_iterator():
+            translations = example[self._multilingual_feature]
+            texts = dict(zip(translations["language"], translations["translation"], strict=True))
+            yield texts.get(source, b""), texts.get(target, b"")
+
+    @cached_property
+    def _multilingual_feature(self) -> str | None:
+        kind = _import_tfds().features.TranslationVariableLanguages
+        return next((key for key, feature in self._builder.info.features.items() if isinstance(feature, kind)), None)
+
+    @cached_property
+    def _wanted_languages(self) -> tuple[str, str]:
+        listed = self._builder.info.features[self._multilingual_feature].languages
+        names = list(listed or map(str, self._columns or ()))
+        source, target = choose_columns(self.name, names, self._columns)
+        return names[source], names[target]
+
+    @cached_property
+    def _text_keys(self) -> list[str]:
+        specs = _flatten(self._examples().element_spec)
+        return [key for key, spec in specs.items() if spec.dtype.name == "string" and spec.shape.rank == 0]
+
+    @cached_property
+    def _named_languages(self) -> dict[str, str]:
+        """Map `source_sentence` to the value of `source_language`, and so for the target, in sets laid out so."""
+        sides = {f"{side}_sentence": f"{side}_language" for side in ("source", "target")}
+        if not {*sides, *sides.values()} <= set(self._text_keys):
+            return {}
+        with self._explaining_damage():
+            first = list(self._examples().take(1).as_numpy_iterator())
+        return {sentence: _text(example[language]) for example in first for sentence, language in sides.items()}
+
+    @cached_property
+    def _keys(self) -> tuple[str, str]:
+        keys, supervised = self._text_keys, self._builder.info.supervised_keys
+        names = [key.rpartition("/")[2] for key in keys]
+        if self._columns is None and self._named_languages:
+            return "source_sentence", "target_sentence"
+        if self._columns is None and supervised and len(supervised) == 2 and all(key in keys for key in supervised):
+            return supervised[0], supervised[1]
+        if any(isinstance(column, str) and not find_column(column, names) for column in self._columns or ()):
+            names = [self._named_languages.get(name, name) for name in names]
+        source, target = choose_columns(self.name, names, self._columns)
+        return keys[source], keys[target]
+
+    def _examples(self) -> Any:
+        splits = self._builder.info.splits
+        config = _import_tfds().ReadConfig(try_autocache=False, interleave_cycle_length=1)
+        try:
+            return self._builder.as_dataset(split=self._split, shuffle_files=False, read_config=config)
+        except (ValueError, KeyError, AssertionError) as error:
+            raise DataError(
+                f'{self._dataset_name} cannot give the split "{self._split}" ({_brief(error)}). '
+                f"Its splits are: {', '.join(map(str, splits))}. Choose one with --tfds {self._dataset_name}:SPLIT."
+            ) from None
+
+    @cached_property
+    def _builder(self) -> Any:
+        tfds = _import_tfds()
+        visibility = tfds.core.visibility
+        # TFDS prints its progress on standard output, where our results go.
+        with redirect_stdout(sys.stderr), visibility.set_availables_tmp([visibility.DatasetType.TFDS_PUBLIC]):
+            builder = self._find(tfds)
+            if not builder.is_prepared():
+                self._prepare(tfds, builder)
+        return builder
+
+    def _find(self, tfds: Any) -> Any:
+        try:
+            if (Path(self._dataset_name) / "dataset_info.json").is_file():
+                return tfds.builder_from_directory(self._dataset_name)
+            return tfds.builder(self._dataset_name, try_gcs=False)
+        except tfds.core.registered.DatasetNotFoundError as error:
+            close = re.search(r"Did you mean: .* -> (\S+)", str(error))
+            raise DataError(
+                f'TensorFlow Datasets has no dataset "{self._dataset_name}".'
+                + (f" Did you mean {close[1]}?" if close else "")
+                + " Check the name, or set TFDS_DATA_DIR to the folder where it is prepared."
+            ) from None
+        except Exception as error:  # A builder is other people's code, and raises what it likes.
+            raise DataError(f"{self._dataset_name} cannot be opened ({_brief(error)}). Check the name.") from error
+
+    def _prepare(self, tfds: Any, builder: Any) -> None:
+        try:
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        except Exception as error:
+            manual = Path(builder.data_dir_root) / "downloads" / "manual"
+            raise DataError(
+                f"{self._dataset_name} could not be downloaded and prepared ({_brief(error)}). Fetch its files "
+                f"yourself and put them in {manual} under their own names, or set TFDS_DATA_DIR to a folder with a "
+                "prepared copy, or pass the text files with --source and --target."
+            ) from error
+
+    @contextmanager
+    def _explaining_damage(self) -> Iterator[None]:
+        import tensorflow as tf
+
+        try:
+            yield
+        except tf.errors.OpError as error:
+            raise DataError(
+                f"{self.name} is damaged ({_brief(error)}). Delete {self._builder.data_dir} and prepare it again."
+            ) from None
+
+
+def _import_tfds() -> Any:
+    os.environ.setdefault("NO_GCE_CHECK", "true")  # Or TensorFlow asks Google Cloud's metadata server who we are.
+    try:
+        import tensorflow_datasets
+    except ImportError:
+        raise DataError("--tfds needs TensorFlow Datasets. Run: pip install 'keras-transformer-nmt[tfds]'") from None
+    return tensorflow_datasets
+
+
+def _flatten(features: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in features.items():
+        flat |= _flatten(value, f"{prefix}{key}/") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _text(value: bytes) -> str:
+    return value.decode("utf-8", "surrogateescape")  # `Corpus` skips and reports a row with such a surrogate.
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:400]
