@@ -43,18 +43,19 @@ def _escape(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_ESCAPE, _escape)
 
 
-def check_encoding(encoding: str | None) -> None:
+def check_encoding(encoding: str | None, place: str = "") -> None:
     """Refuse a name that is not a text encoding."""
     try:
         if encoding is not None:
             b"\n".decode(encoding, _ESCAPE)
     except (LookupError, ValueError):
-        raise DataError(f'"{encoding}" is not an encoding. Pass --encoding a name such as gb18030 or cp1252.') from None
+        message = f'{place}"{encoding}" is not an encoding. Pass --encoding a name such as gb18030 or cp1252.'
+        raise DataError(message) from None
 
 
 def decode(chunks: Iterator[bytes], name: str, encoding: str | None, *, keep_invalid: bool = False) -> Iterator[str]:
     """Yield the text of `chunks`. With `keep_invalid`, a bad byte becomes a lone surrogate instead of an error."""
-    check_encoding(encoding)
+    check_encoding(encoding, f"{name}: ")
     head, chunks = peek(chunks, len(codecs.BOM_UTF32_LE))
     for signature, kind in _NOT_TEXT.items():
         if re.match(signature, head, re.DOTALL):

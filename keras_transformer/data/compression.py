@@ -34,10 +34,10 @@ class _GzipDecompressor:
 _Decompressor = _GzipDecompressor | bz2.BZ2Decompressor | lzma.LZMADecompressor
 _FORMATS: list[tuple[bytes, Callable[[], _Decompressor]]] = [
     (rb"\x1f\x8b\x08", _GzipDecompressor),
-    (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.BZ2Decompressor),
+    (rb"BZh[1-9](1|\x17|\Z)", bz2.BZ2Decompressor),
     (rb"\xfd7zXZ\x00", lambda: lzma.LZMADecompressor(memlimit=limits.MAX_XZ_MEMORY_BYTES)),
 ]
-_SIGNATURE_BYTES = 10
+_SIGNATURE_BYTES = 6
 
 
 def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

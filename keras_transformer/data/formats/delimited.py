@@ -15,6 +15,7 @@ from keras_transformer.errors import DataError
 
 _SEPARATORS = ("\t", "|||", ",", ";", "|")
 _ALWAYS_QUOTED = (",", ";")
+_QUOTED_CELL = re.compile(r'(?:^|(?<=[,;]))"(?:[^"]++|"")*+"(?=[,;]|$)')
 _DECLARATION = re.compile(r'"?sep=([^\w" ])"?[,;\t]*', re.IGNORECASE)  # Excel's own way to name the separator.
 
 
@@ -101,9 +102,6 @@ class DelimitedReader(FileReader):
         tight = sum(not cell.startswith(" ") for cell in later_cells) / max(1, len(later_cells))
         is_prose = tight < 0.5 and self._file.suffix != "csv" and separator != "|"
         return (1, evenness + (tight >= 0.5), tight) if evenness >= 0.6 and not is_prose else None
-
-
-_QUOTED_CELL = re.compile(r'(?:^|(?<=[,;]))"(?:[^"]++|"")*+"(?=[,;]|$)')
 
 
 def _evenness(rows: list[Cells]) -> tuple[float, int]:

@@ -24,6 +24,7 @@ _NOT_TEXT = "\0"  # Stands for a cell whose shown text the file does not hold. X
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 _FREELY_EXPANDED_BYTES = 16 << 20
 _ROWS_AT_ONCE = 64
+_COLUMNS_SEARCHED = 256
 
 
 class XlsxReader(FileReader):
@@ -39,8 +40,7 @@ class XlsxReader(FileReader):
                 if table is None:
                     skip(Skipped(file, 1, "a whole sheet that is hidden or lacks the columns"))
                     continue
-                rows = ((line, cells[: table.width]) for line, cells in self._rows(workbook[title]))
-                for record in table.records(rows, file, skip):
+                for record in table.records(self._rows(workbook[title], table.width), file, skip):
                     if _NOT_TEXT in record[:2]:
                         skip(Skipped(file, record[3], "a date, a formatted number or an error: store it as text"))
                     else:
@@ -108,12 +108,12 @@ class XlsxReader(FileReader):
                 "Save the pairs as CSV."
             )
 
-    def _rows(self, sheet: Any) -> Iterator[Cells]:
+    def _rows(self, sheet: Any, width: int = _COLUMNS_SEARCHED) -> Iterator[Cells]:
         sheet.reset_dimensions()  # Some writers state too small a size, and openpyxl would stop there.
         rows = enumerate(sheet.iter_rows(), 1)
         while True:
             with self._explaining_damage():
-                batch = [(line, [_shown_text(cell) for cell in row]) for line, row in islice(rows, _ROWS_AT_ONCE)]
+                batch = [(line, list(map(_shown_text, row[:width]))) for line, row in islice(rows, _ROWS_AT_ONCE)]
             if not batch:
                 return
             for line, cells in batch:
@@ -144,8 +144,8 @@ def _shown_text(cell: Any) -> str:
         return _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float) and cell.number_format in ("General", "@"):
-        return f"{value:.15g}"  # Excel keeps 15 digits.
-    if isinstance(value, int) and cell.number_format == "0":
+    if isinstance(value, int) and cell.number_format in ("General", "@", "0"):
         return str(value)
+    if isinstance(value, float) and cell.number_format in ("General", "@"):
+        return f"{value:.15g}"  # Excel keeps 15 digits.
     return _NOT_TEXT

@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from keras_transformer.cli.data import app
+from keras_transformer.errors import DataError
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = {
+        "named.csv": 'en,zh\n"a ""cat""",猫\nalone,\n',
+        "plain.tsv": "狗\ta dog\n狗\ta dog\n",
+        "valid.zh": "狗\n",
+        "valid.en": "dog\n",
+    }
+    for name, text in texts.items():
+        Path(name).write_text(text, encoding="utf-8")
+
+
+def run(command):
+    return CliRunner().invoke(app, command.split(), catch_exceptions=False)
+
+
+def test_dump_prints_pairs_on_standard_output_and_skipped_rows_on_standard_error():
+    result = run("dump --data named.csv --data plain.tsv --columns en,zh --columns ./plain.tsv=2,1")
+    dog = {"source": "a dog", "target": "狗"}
+    assert list(map(json.loads, result.stdout.splitlines())) == [{"source": 'a "cat"', "target": "猫"}, dog, dog]
+    assert result.stderr == "Skipped 1 row (empty target): named.csv:3\n"
+
+
+def test_check_gives_the_same_findings_as_text_and_as_json():
+    command = "check --data plain.tsv --valid-source valid.zh --valid-target valid.en"
+    assert "Pairs that repeat an earlier pair: 1\n  plain.tsv:2\n" in run(command).stdout
+    report = json.loads(run(f"{command} --json").stdout)
+    assert report["pairs"] == 2
+    assert report["lengths"]["target"]["max"] == len("a dog")
+    assert {name: check["count"] for name, check in report["checks"].items() if check["count"]} == {
+        "duplicates": 1,
+        "validation_overlap": 2,
+    }
+    assert report["checks"]["duplicates"]["examples"] == [{"file": "plain.tsv", "line": 2, "note": None}]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("dump", "Pass --data FILE"),
+        ("dump --source valid.zh", "Each --source needs one --target"),
+        ("check --data plain.tsv --valid-target valid.en", "Each --valid-source needs one --valid-target"),
+        ("dump --data plain.tsv --columns 1,2 --columns 2,1", "FILE=A,B"),
+        ("dump --data plain.tsv --columns plane.tsv=2,1", "does not exist"),
+    ],
+)
+def test_wrong_combinations_are_refused_in_the_words_of_the_flags(command, message):
+    with pytest.raises(DataError, match=message):
+        run(command)

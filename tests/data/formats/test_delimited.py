@@ -1,0 +1,133 @@
+import pytest
+
+from keras_transformer.errors import DataError
+
+PAIRS = [("a cat", "un chat"), ("None", "NA"), ("a dog", "un chien")]
+BODY = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";", "|", " ||| "])
+@pytest.mark.parametrize(
+    "top",
+    [
+        "",
+        "en\tfr\n",
+        " EN-us \tfr_FR\n",
+        "eng_Latn\tfra_Latn\n",
+        "English\tFrançais\n",
+        "English (US)\tFrench sentence\n",
+        "source_text\ttarget_text\n",
+        "sentence1\tsentence2\n",
+        "My phrases\n\nen\tfr\n",
+        "My phrases\t\n\t\nen\tfr\n",
+    ],
+)
+def test_separators_headers_and_titles_give_the_same_pairs(read, separator, top):
+    assert read("pairs.txt", (top + BODY).replace("\t", separator)) == (PAIRS, {})
+
+
+@pytest.mark.parametrize("first", [("No", "Ne"), ("English", "英语"), ("Hi.", "Ja."), ("to be", "so is"), ("it", "il")])
+def test_a_first_pair_that_resembles_a_header_is_kept(read, first):
+    assert read("pairs.tsv", "\t".join(first) + "\n" + BODY) == ([first, *PAIRS], {})
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("id,en,fr,note\n1,a cat,un chat,\n", None),
+        (",en,fr\n0,a cat,un chat\n", None),
+        ("target,source\nun chat,a cat\n", None),
+        ("French,de,English\nun chat,Katze,a cat\n", "en,fr"),
+        ("left,right\nun chat,a cat\n", "RIGHT, left"),
+        ("fr,en\nun chat,a cat\n", "2,1"),
+        ("sep=:\nen:fr\na cat:un chat\n", None),
+        ('en, fr\n"a cat", "un chat"\n', None),
+        ("a cat,un chat,,\n", None),
+    ],
+)
+def test_columns_are_found_by_name_language_role_or_number(read, text, columns):
+    assert read("pairs.csv", text, columns=columns) == ([("a cat", "un chat")], {})
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [('"Wait."', '"Attends."'), ("a cat", "un chat"), ("a dog", "un chien")],
+        [('"Wait," I said.', "Attends."), ('"Go."', "Va.")],
+        [('"Tea?" "Yes."', "Du thé ?"), ('a 3" nail', "un clou")],
+        [("He began:", '"Once'), ("there was", "il y avait"), ("a king.", 'un roi."')],
+        [('"Once there', 'was a king."'), ("a cat", "un chat")],
+        [('"Never closed', "jamais"), ("a cat", "un chat")],
+        [('"Yes, sir."', "Oui."), ("No, sir.", "Non.")],
+    ],
+)
+def test_quotation_marks_in_plain_tsv_are_text(read, pairs):
+    assert read("pairs.tsv", "".join(f"{source}\t{target}\n" for source, target in pairs)) == (pairs, {})
+
+
+@pytest.mark.parametrize(
+    ("row", "pair"),
+    [
+        ('"""Wait."""\tAttends.', ('"Wait."', "Attends.")),
+        ('"two\nlines"\tdeux', ("two lines", "deux")),
+        ('deux\t"two\n\nlines"', ("deux", "two lines")),
+        ('"a\ttab"\tune', ("a tab", "une")),
+        ('"Yes, sir."\tOui.', ("Yes, sir.", "Oui.")),
+    ],
+)
+def test_a_spreadsheets_quoting_is_undone_however_late_it_starts(read, row, pair):
+    assert read("pairs.tsv", BODY * 500 + row + "\n" + BODY) == ([*PAIRS * 500, pair, *PAIRS], {})
+
+
+def test_commas_in_every_sentence_do_not_pass_for_the_separator(read):
+    pairs = [("Yes, sir", "Oui"), ("No, sir", "Non")]
+    for separator in "\t;":
+        assert read("pairs.csv", "".join(f"{source}{separator}{target}\n" for source, target in pairs))[0] == pairs
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "reason"),
+    [
+        ("a\tb\nsplit\tin\ttwo\nc\td\n", None, "too many"),
+        ("a\tb\nalone\nc\td\n", None, "too few"),
+        ("a\tb\tcredit\nalone\tcredit\nc\td\tcredit\n", "1,2", "too few"),
+        ("a\tb\tcredit\nsplit\tin\ttwo\tcredit\nc\td\tcredit\n", "1,2", "too many"),
+        ("en,fr,note\nYes, sir,Oui,\na,b,\nc,d,\n", None, "too many"),
+        ("en\tfr\nen\tfr\na\tb\nc\td\n", None, "repeats the header"),
+    ],
+)
+def test_a_row_whose_cells_may_have_slid_is_reported_not_misread(read, text, columns, reason):
+    pairs, skipped = read("pairs.txt", text, columns=columns)
+    assert pairs == [("a", "b"), ("c", "d")]
+    assert list(skipped) == [2] and reason in skipped[2]
+
+
+def test_an_optional_last_column_may_be_left_off(read):
+    assert read("pairs.tsv", "en\tfr\tnote\n" + BODY + "x\ty\tsure?\n") == ([*PAIRS, ("x", "y")], {})
+
+
+def test_line_numbers_count_the_lines_inside_cells(read):
+    assert read("pairs.csv", 'en,fr\n"a\nb",c\nd,\n')[1] == {4: "empty target"}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("", None, "is empty"),
+        ("en,fr\n", None, "no sentence pairs"),
+        ("en,fr\na,b\n", "en,de", 'no column "de". Its columns are: en, fr.'),
+        ("en,en,fr\na,b,c\n", "en,fr", 'more than one column "en"'),
+        ("en,de,fr\na,b,c\n", None, "--columns"),
+        ("a\tb\tc\n", None, "3 columns.*--columns"),
+        ("a\tb\n", "1,3", "no column 3"),
+        ("a\tb\n", "en,fr", "if there is no header"),
+        ("Well, yes.\nNo, thanks.\nFine.\n", None, "--source and --target"),
+        ("1,5;2\n3,5;4\n", None, "sep=;"),
+        ('en,fr\na,b\nc,"cut sho', None, "line 3: a quoted cell is not closed"),
+        ('en,fr\n"stray,b\nc,d\n"e",f\n', None, "line 2: a quoted cell"),
+        ('en,fr\n"say \\"hi\\"",b\n', None, "line 2: a quoted cell"),
+    ],
+)
+def test_what_is_ambiguous_or_broken_is_refused_with_the_fix(read, text, columns, message):
+    with pytest.raises(DataError, match=message):
+        read("pairs.txt", text, columns=columns)
