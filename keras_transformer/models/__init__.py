@@ -1,0 +1,1 @@
+"""The configuration, its presets, and the functional encoder-decoder."""
