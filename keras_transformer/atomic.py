@@ -13,7 +13,11 @@ _PREFIX = ".partial-"
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path of the same name. What the block leaves there replaces `path` on success."""
-    path = Path(path).resolve()
+    path = Path(path)
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        yield path  # A device or a pipe, such as /dev/null, must not be replaced.
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=path.parent))
     try:
@@ -30,8 +34,16 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
                 replaced.rename(path)
             raise
         _flush(path.parent)
+    except OSError as error:
+        if error.errno and (error.filename is None or _PREFIX in str(error.filename)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def is_partial_write(path: Path) -> bool:
+    return path.name.startswith(_PREFIX)
 
 
 def remove_partial_writes(folder: Path) -> None:

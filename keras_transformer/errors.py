@@ -16,6 +16,19 @@ class SettingsError(KerasTransformerError, ValueError):
 class ModelError(KerasTransformerError):
     """A model cannot be loaded, saved or exported."""
 
+    @classmethod
+    def damaged(cls, path: object, error: Exception) -> "ModelError":
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        return cls(f"{path} is damaged or is not one of our translators ({cause}). Copy or make it again.")
+
 
 class TrainingError(KerasTransformerError):
     """A training run cannot start or go on."""
+
+
+class TrainingInterrupted(KerasTransformerError):
+    """A signal stopped training, after a checkpoint was saved."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number

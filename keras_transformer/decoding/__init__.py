@@ -1,0 +1,1 @@
+"""Greedy and beam search. They know only a step function and its cache."""

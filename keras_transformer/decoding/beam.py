@@ -1,0 +1,81 @@
+"""Beam search with a length penalty (paper, section 6.1)."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.decoding.loop import State, run
+from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem
+
+
+class Live(NamedTuple):
+    """The hypotheses that have not ended, likeliest first."""
+
+    ids: tf.Tensor  # [batch·beam, longest limit]
+    last: tf.Tensor  # [batch, beam]
+    log_probabilities: tf.Tensor  # [batch, beam]
+
+
+def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
+    """Decode a batch. The cache has `beam` rows a sentence, and `limit` [batch] bounds each output's tokens.
+
+    A sentence is done once no live hypothesis could enter its n-best list at any length. If fewer than `n_best`
+    outputs exist, the others score below `IMPOSSIBLE / 2`.
+    """
+    places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
+
+    def advance(position: tf.Tensor, state: State) -> State:
+        live = state.live
+        go_on, end, cache = problem.predict(tf.reshape(live.last, [-1]), position, state.cache, state.context)
+        vocabulary = go_on.shape[-1]
+        extended = tf.reshape(go_on, [-1, beam, vocabulary]) + live.log_probabilities[:, :, None]
+        log_probabilities, choices = tf.math.top_k(tf.reshape(extended, [-1, beam * vocabulary]), beam)
+
+        # An ending counts only if it would have made the beam. Without that, the small probability that label
+        # smoothing leaves on an early end would beat a long translation.
+        ended = live.log_probabilities + tf.reshape(end, [-1, beam])
+        at_limit = position >= state.limit
+        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0)) | at_limit[:, None]
+        ends &= (ended > IMPOSSIBLE / 2) & ~state.done[:, None]
+        finished = Hypotheses(
+            ids=tf.reshape(live.ids, [-1, beam, tf.size(places)]),
+            lengths=tf.zeros_like(live.last) + position,
+            scores=tf.where(ends, problem.score(ended, position), IMPOSSIBLE),
+        )
+        best = _best_of(state.best, finished, n_best)
+        done = state.done | at_limit | (problem.score(log_probabilities[:, 0], state.limit) <= best.scores[:, -1])
+
+        tokens, parents = choices % vocabulary, _rows(choices // vocabulary, beam)
+        ids = tf.where(tf.equal(places, position), tf.reshape(tokens, [-1, 1]), tf.gather(live.ids, parents))
+        cache = tf.nest.map_structure(lambda tensor: tf.gather(tensor, parents), cache)
+        live = Live(ids, tokens, log_probabilities)
+        return _with_shapes_of(state, state._replace(done=done, best=best, live=live, cache=cache))
+
+    zeros = tf.zeros_like(limit)[:, None]
+    # All hypotheses start alike, so only the first may be extended.
+    first_only = tf.cast(zeros, tf.float32) + tf.constant([0.0] + [IMPOSSIBLE] * (beam - 1))
+    last = tf.tile(zeros, [1, beam]) + problem.start_id
+    live = Live(tf.reshape(last, [-1, 1]) * tf.zeros_like(places), last, first_only)
+    lengths = tf.tile(zeros, [1, n_best])
+    nothing = Hypotheses(lengths[:, :, None] * places, lengths, tf.cast(lengths, tf.float32) + IMPOSSIBLE)
+    return run(advance, State(tf.cast(zeros[:, 0], tf.bool), limit, nothing, live, cache, context))
+
+
+def _rows(indices: tf.Tensor, each: int) -> tf.Tensor:
+    """Turn indices [batch, k] among each sentence's `each` rows into row numbers [batch·k]."""
+    return tf.reshape(indices + tf.range(tf.shape(indices)[0])[:, None] * each, [-1])
+
+
+def _best_of(old: Hypotheses, new: Hypotheses, count: int) -> Hypotheses:
+    ids, lengths, scores = (tf.concat(pair, axis=1) for pair in zip(old, new, strict=True))
+    best_scores, order = tf.math.top_k(scores, count)
+    rows = tf.reshape(_rows(order, scores.shape[1]), [-1, count])
+    ids = tf.gather(tf.reshape(ids, [-1, tf.shape(ids)[2]]), rows)
+    return Hypotheses(ids, tf.gather(tf.reshape(lengths, [-1]), rows), best_scores)
+
+
+def _with_shapes_of(old: State, new: State) -> State:
+    """Tell the tracer that a step keeps the number of rows, which it loses track of in the gathers."""
+    for before, after in zip(tf.nest.flatten(old), tf.nest.flatten(new), strict=True):
+        after.set_shape([before.shape[0], *after.shape[1:]])
+    return new

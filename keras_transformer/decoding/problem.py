@@ -1,0 +1,48 @@
+"""What a search is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+# The log-probability of what may not happen. It is finite, so that arithmetic on it gives no NaN.
+IMPOSSIBLE = -1e9
+
+# (tokens [rows], position, cache, context) -> (logits [rows, vocabulary], cache), with rows = batch·beam.
+# The cache is a nest of tensors with one row a hypothesis, and an axis that starts at size 0 may grow.
+# The context is a nest with one row a sentence, and never changes.
+Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
+
+
+class Hypotheses(NamedTuple):
+    """The best outputs for each sentence, best first, with no start or end token."""
+
+    ids: tf.Tensor  # [batch, n_best, longest limit]; what lies past a length means nothing
+    lengths: tf.Tensor  # [batch, n_best]
+    scores: tf.Tensor  # [batch, n_best]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A model as a search sees it. An output has from 1 to its limit of tokens, none of them banned, then the end."""
+
+    step: Step
+    start_id: int
+    end_id: int
+    banned_ids: tuple[int, ...] = ()
+    length_penalty: float = 0.6
+
+    def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
+        """log P / ((5 + |Y|) / 6)^alpha (Wu et al. 2016), where |Y| is `length` plus the end token."""
+        return log_probability / tf.pow((6.0 + tf.cast(length, tf.float32)) / 6.0, self.length_penalty)
+
+    def predict(self, tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any) -> tuple[Any, Any, Any]:
+        """Return the log-probabilities of going on [rows, vocabulary] and of ending [rows], and the new cache."""
+        logits, cache = self.step(tokens, position, cache, context)
+        log_probabilities = tf.nn.log_softmax(logits)
+        # Banning after the softmax keeps a score the model's own probability.
+        ban = np.zeros(logits.shape[-1], np.float32)
+        ban[[*self.banned_ids, self.end_id]] = IMPOSSIBLE
+        return log_probabilities + ban, log_probabilities[:, self.end_id], cache
