@@ -1,0 +1,1 @@
+"""Keras callbacks for long runs. Those with `get_state` and `set_state` resume through `Checkpoints`."""

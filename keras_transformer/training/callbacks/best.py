@@ -1,0 +1,57 @@
+"""Best-model selection and early stopping."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_transformer.errors import SettingsError
+from keras_transformer.translator import Translator
+
+
+class KeepBest(keras.callbacks.Callback):
+    """Saves a translator whenever an epoch's `monitor` is the best so far, and stops when it no longer improves.
+
+    Args:
+        translator: what to save.
+        path: the `.keras` file, which is replaced atomically.
+        monitor: a name in the logs. One that ends in "loss" should fall, and any other rise.
+        patience: stop after this many epochs in a row without a gain. None never stops.
+    """
+
+    def __init__(
+        self,
+        translator: Translator,
+        path: str | os.PathLike[str],
+        monitor: str = "val_chrf",
+        patience: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.translator, self.path, self.monitor, self.patience = translator, Path(path), monitor, patience
+        self.best: float | None = None
+        self._stalled = 0
+
+    @property
+    def gave_up(self) -> bool:
+        return self.patience is not None and self._stalled >= self.patience
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self.monitor not in logs:
+            raise SettingsError(f"The logs have no {self.monitor}, only {', '.join(logs)}. Put KeepBest later.")
+        value = float(logs[self.monitor])
+        sign = -1 if self.monitor.endswith("loss") else 1
+        gain = 1.0 if self.best is None or not self.path.exists() else sign * (value - self.best)
+        # Of equals the later one is kept: BLEU stays at 0 for a while, though the model improves.
+        if gain >= 0:
+            self.translator.save(self.path)
+            self.best = value
+        self._stalled = 0 if gain > 0 else self._stalled + 1
+        if self.gave_up:
+            self.model.stop_training = True
+
+    def get_state(self) -> dict[str, Any]:
+        return {"best": self.best, "stalled": self._stalled}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.best, self._stalled = state["best"], state["stalled"]

@@ -1,0 +1,67 @@
+"""The defaults that depend on the preset and on the corpus. None depends on the budget, so any run can be extended."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from keras_transformer.errors import SettingsError
+from keras_transformer.models.config import PRESETS, TransformerConfig
+from keras_transformer.training.settings import DROPOUTS, MODEL_SETTINGS, Settings, model_config
+from keras_transformer.training.survey import Survey
+from keras_transformer.translator import Translator
+
+_BY_PRESET: dict[str, dict[str, Any]] = {
+    "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.002, "warmup_steps": 400},
+    "small": {"vocabulary_size": 16000, "batch_tokens": 4096, "learning_rate": 0.001, "warmup_steps": 800},
+    "base": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0007, "warmup_steps": 4000},
+    "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
+}
+_VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
+# A piece needs about this much text behind it to be learned well.
+_BYTES_PER_PIECE = 200
+# Byte pieces and special ids, and some room for pieces longer than a character.
+_LEAST_PIECES = 1000
+_SMALL_CORPUS_PAIRS = 200_000
+
+
+def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None) -> dict[str, Any]:
+    """Return a value for every setting: the given one, or else its default. `parent` is the model to fine-tune."""
+    inherited = {} if parent is None else _inherited(parent, given)
+    preset = {**inherited, **given}.get("preset", Settings.preset)
+    values = {**dataclasses.asdict(Settings()), **_BY_PRESET[preset], "validate_every": _VALIDATE_EVERY[preset]}
+
+    source, target = survey.alphabets
+    shared = given.get("shared_vocabulary", survey.scripts_overlap)
+    text_bytes = sum(survey.text_bytes) if shared else max(survey.text_bytes)
+    characters = len(source | target) if shared else max(len(source), len(target))
+    enough = max(text_bytes // _BYTES_PER_PIECE, characters + _LEAST_PIECES)
+    values.update(shared_vocabulary=shared, vocabulary_size=min(values["vocabulary_size"], enough))
+    if survey.languages is not None:
+        values["languages"] = ",".join(survey.languages)
+    if survey.pairs < _SMALL_CORPUS_PAIRS and preset != "big":
+        values["dropout"] = 0.2
+    if parent is not None:
+        values.update(learning_rate=values["learning_rate"] / 4, warmup_steps=values["warmup_steps"] // 4)
+
+    values |= {**inherited, **given}
+    config = model_config(values, vocabulary_size=values["vocabulary_size"])
+    return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
+
+
+def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
+    config = parent.model.config
+    fixed = {name: getattr(config, name) for name in MODEL_SETTINGS if name not in DROPOUTS}
+    fixed["shared_vocabulary"] = config.target_vocabulary_size is None
+    fixed["vocabulary_size"] = max(300, *(tokenizer.vocabulary_size for tokenizer in parent.tokenizers))
+    fixed["preset"] = min(PRESETS, key=lambda name: abs(_width(name) - config.width))
+    for name in fixed.keys() & given.keys():
+        # A vocabulary's size is an upper bound, so the recipe that made the model also fits it.
+        if given[name] != fixed[name] and not (name == "vocabulary_size" and given[name] > fixed[name]):
+            raise SettingsError(f"--from keeps the model's {name}, which is {fixed[name]}. Do not set {given[name]}.")
+    kept = {name: getattr(config, name) for name in DROPOUTS}
+    kept.update(max_length=parent.max_length, length_penalty=parent.length_penalty)
+    return {**fixed, **kept, **({} if parent.languages is None else {"languages": ",".join(parent.languages)})}
+
+
+def _width(preset: str) -> int:
+    return TransformerConfig.from_preset(preset, vocabulary_size=2).width

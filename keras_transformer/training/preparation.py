@@ -1,0 +1,114 @@
+"""From a corpus and settings to a run's record and token ids: all that comes before the model is built."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from keras_transformer.atomic import atomic_path
+from keras_transformer.data.corpus import Corpus
+from keras_transformer.data.encoded import EncodedPairs, Tokenizers
+from keras_transformer.data.skipped import Skipped, SkipReport
+from keras_transformer.errors import TrainingError
+from keras_transformer.terminal import printable, say
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.defaults import resolve
+from keras_transformer.training.run_folder import RunFolder, RunRecord
+from keras_transformer.training.settings import FREE, Settings
+from keras_transformer.training.survey import Survey, survey_corpus
+from keras_transformer.translator import Translator
+
+
+class Prepared(NamedTuple):
+    values: dict[str, Any]
+    pairs: EncodedPairs
+    validation: list[tuple[str, str]]
+
+
+def prepare(
+    corpus: Corpus,
+    validation: Corpus | None,
+    given: Mapping[str, Any],
+    parent: Translator | None,
+    folder: RunFolder,
+    cluster: Cluster,
+) -> Prepared:
+    """Start a run, or check that this is the one in the folder. Only the chief touches the folder."""
+    survey = survey_corpus(corpus, validation, given.get("seed", Settings.seed))
+    values = resolve(given, survey, parent)
+    inputs = {f"{name} data": identity for name, identity in survey.identity.items()}
+    inputs["model given with --from"] = "none" if parent is None else _weights_identity(parent)
+
+    message = b""
+    if cluster.is_chief:
+        record = folder.read_record()
+        if record is None:
+            tokenizers = (
+                _train_tokenizers(survey, Settings.from_values(values)) if parent is None else parent.tokenizers
+            )
+            record = RunRecord(values, list(given), inputs, [tokenizer.get_config() for tokenizer in tokenizers])
+            folder.write_record(record)
+        message = record.to_json()
+    record = RunRecord.from_json(cluster.broadcast(message))
+    if differences := record.differences(values, given, inputs):
+        raise TrainingError(f"{folder.path} holds a different run: {differences}. Undo that, or use another --out.")
+    values |= {name: value for name, value in record.settings.items() if name not in FREE}
+
+    source, target = map(Tokenizer.from_config, record.tokenizers)
+    if cluster.is_chief:
+        pairs = _stored_ids(survey, (source, target), values["max_length"], folder)
+    else:
+        rows = survey.training_rows("Tokenising")
+        pairs = EncodedPairs.encode(rows, (source, target), values["max_length"], lambda row, reason: None)
+    return Prepared(values, pairs, survey.validation)
+
+
+def _weights_identity(translator: Translator) -> str:
+    digest = hashlib.sha256()
+    for weights in translator.model.get_weights():
+        digest.update(weights.tobytes())
+    return f"weights with SHA-256 {digest.hexdigest()[:16]}"
+
+
+def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
+    def train(*sides: int) -> Tokenizer:
+        rows = survey.training_rows("Sampling for the vocabulary")
+        sentences = (str(row[side]) for row in rows for side in sides)
+        return Tokenizer.train(sentences, settings.vocabulary_size, seed=settings.seed)
+
+    say(f"Learning the vocabulary from {survey.pairs:,} pairs.")
+    if settings.shared_vocabulary:
+        shared = train(0, 1)
+        return shared, shared
+    return train(0), train(1)
+
+
+def _stored_ids(survey: Survey, tokenizers: Tokenizers, max_length: int, folder: RunFolder) -> EncodedPairs:
+    """Open the ids that an earlier start wrote, or else write them and report each pair that is left out."""
+    if folder.left_out.exists():
+        try:
+            return EncodedPairs.open(folder.corpus, tokenizers)
+        except (OSError, EOFError, ValueError):
+            say(f"{folder.corpus} is missing or incomplete, so the corpus is tokenised again.")
+    report, turn = SkipReport(), threading.Lock()
+    with atomic_path(folder.left_out) as draft, draft.open("w", encoding="utf-8") as listing:
+
+        def leave_out(skipped: Skipped) -> None:
+            with turn:  # The reader and the length check run on different threads.
+                listing.write(f"{printable(skipped.file)}\t{skipped.line}\t{skipped.reason}\n")
+                report(skipped)
+
+        listing.write("file\tline\treason\n")
+        pairs = EncodedPairs.encode(
+            survey.training_rows("Tokenising", leave_out),
+            tokenizers,
+            max_length,
+            lambda row, reason: leave_out(Skipped(row.file, row.line, reason)),
+            folder.corpus,
+        )
+    for line in report.summary():
+        say(line)
+    if report.count:
+        say(f"{folder.left_out} lists every row that is left out.")
+    return pairs

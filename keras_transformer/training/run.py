@@ -1,0 +1,159 @@
+"""A whole training run, as the `train` command does it: prepare, build, resume and `fit`."""
+
+import contextlib
+import dataclasses
+import math
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.data.batching import Batches
+from keras_transformer.data.corpus import Corpus
+from keras_transformer.data.encoded import EncodedPairs
+from keras_transformer.errors import TrainingError
+from keras_transformer.models.transformer import Transformer
+from keras_transformer.terminal import say
+from keras_transformer.training.callbacks.averaging import AverageCheckpoints
+from keras_transformer.training.callbacks.best import KeepBest
+from keras_transformer.training.callbacks.budget import Budget
+from keras_transformer.training.callbacks.checkpoints import Checkpoints
+from keras_transformer.training.callbacks.log import TrainingLog
+from keras_transformer.training.callbacks.progress import Progress
+from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
+from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.preparation import Prepared, prepare
+from keras_transformer.training.run_folder import RunFolder
+from keras_transformer.training.schedule import WarmupSchedule, adam
+from keras_transformer.training.settings import Settings, model_config
+from keras_transformer.training.trainer import Trainer
+from keras_transformer.translator import SPARE_TOKENS, Translator
+from keras_transformer.translator_file import load_translator
+
+# With no budget, a run ends when validation stalls, or after the paper's number of steps.
+_DEFAULT_STEPS, _DEFAULT_PATIENCE = 100_000, 10
+_VALIDATION_TOKENS = 4096
+
+
+def train(
+    corpus: Corpus, validation: Corpus | None, out: Path, given: Mapping[str, Any], start_from: Path | None = None
+) -> Path:
+    """Train in the folder `out`, or go on with the run that is there. Returns the best model's file."""
+    cluster, folder = Cluster.detect(Settings.from_values(given).cpu_devices), RunFolder(out)
+    try:
+        with folder.claim() if cluster.is_chief else contextlib.nullcontext():
+            parent = None if start_from is None else load_translator(start_from)
+            _fit(prepare(corpus, validation, given, parent, folder, cluster), parent, folder, cluster)
+    except tf.errors.ResourceExhaustedError as error:
+        cause = error.message.strip().splitlines()[-1]
+        raise TrainingError(f"Out of memory or disk space ({cause}). Free some, or raise accumulate.") from error
+    except tf.errors.OpError as error:
+        if cluster.alone:
+            raise
+        raise TrainingError("Contact with another worker was lost. Start all of them again to resume.") from error
+    return folder.model
+
+
+def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, cluster: Cluster) -> None:
+    settings = Settings.from_values(prepared.values)
+    xla = bool(tf.config.list_logical_devices("GPU")) if settings.xla is None else settings.xla
+    batches = Batches(
+        prepared.pairs,
+        settings.batch_tokens,
+        seed=settings.seed,
+        sampling=settings.subword_sampling,
+        fixed_shapes=xla,
+        row_multiple=cluster.replicas * (settings.accumulate if xla else 1),
+    )
+    if settings.epochs is not None:
+        settings = dataclasses.replace(settings, epochs=None, steps=settings.epochs * len(batches))
+    elif settings.steps is None and settings.minutes is None:
+        settings = dataclasses.replace(settings, steps=_DEFAULT_STEPS, patience=settings.patience or _DEFAULT_PATIENCE)
+
+    keras.utils.set_random_seed(settings.seed)
+    with cluster.strategy.scope():
+        model = _build_model(prepared, settings, parent)
+        trainer = Trainer(model, settings.label_smoothing, settings.accumulate, settings.clip_norm)
+        trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=xla)
+
+    validators, best = _validators(prepared, settings, model, folder) if cluster.is_chief else ([], None)
+    budget = Budget(
+        cluster, settings.validate_every, settings.steps, settings.minutes, lambda: best is not None and best.gave_up
+    )
+    progress = Progress(lambda: budget.fraction)
+    board = keras.callbacks.TensorBoard(str(folder.tensorboard), write_graph=False)
+    reporters = [progress, TrainingLog(folder.log, folder.curves), board] if cluster.is_chief else []
+    callbacks = [*validators, budget, *reporters]
+    checkpoints = Checkpoints(folder.checkpoints, settings.keep_checkpoints, settings.checkpoint_minutes, callbacks)
+    step = checkpoints.restore(trainer)
+    if budget.is_over():
+        say(f"{folder.path} finished at step {step:,}. Give it a larger budget or patience to go on.")
+        return
+    say(
+        f"{f'Resuming at step {step:,}: ' if step else 'Training '}{model.count_params():,} parameters on "
+        f"{len(prepared.pairs):,} pairs, {len(batches):,} steps an epoch, {cluster.replicas} device(s)."
+    )
+    try:
+        trainer.fit(
+            cluster.distribute(batches, step),
+            initial_epoch=step // settings.validate_every,
+            epochs=sys.maxsize,
+            steps_per_epoch=settings.validate_every,
+            callbacks=[*callbacks, checkpoints],
+            shuffle=False,
+            verbose=0,
+        )
+    finally:
+        progress.on_train_end()  # After an error too, so that the terminal gets its cursor back.
+    if best is not None:
+        ending = f"Stopped early: no gain in {best.patience} validations. " if best.gave_up else ""
+        say(f"{ending}The best model, with validation {settings.select_by} {best.best:.2f}, is {folder.model}.")
+
+
+def _build_model(prepared: Prepared, settings: Settings, parent: Translator | None) -> Transformer:
+    source, target = prepared.pairs.tokenizers
+    config = model_config(
+        prepared.values,
+        vocabulary_size=source.vocabulary_size,
+        target_vocabulary_size=None if settings.shared_vocabulary else target.vocabulary_size,
+        pad_id=source.pad_id,
+    )
+    model = Transformer(config, dtype=settings.precision)
+    if parent is not None:
+        model.set_weights(parent.model.get_weights())
+    return model
+
+
+def _validators(
+    prepared: Prepared, settings: Settings, model: Transformer, folder: RunFolder
+) -> tuple[list[keras.callbacks.Callback], KeepBest]:
+    """Return the callbacks that average the weights, measure that average and keep the best one."""
+    averaging = AverageCheckpoints(model, folder.averaging, settings.average)
+    translator = Translator(
+        averaging.averaged,
+        prepared.pairs.tokenizers,
+        languages=None if settings.languages is None else settings.languages.split(","),
+        max_length=settings.max_length,
+        length_ratio=_length_ratio(prepared.pairs),
+        length_penalty=settings.length_penalty,
+    )
+    pairs = EncodedPairs.encode(
+        prepared.validation,
+        prepared.pairs.tokenizers,
+        settings.max_length,
+        lambda pair, reason: say(f'The validation loss leaves out the pair that starts "{pair[0][:30]}": {reason}.'),
+    )
+    loss = ValidationLoss(Trainer(averaging.averaged, settings.label_smoothing), Batches(pairs, _VALIDATION_TOKENS))
+    scores = TranslationScores(translator, prepared.validation, settings.validation_beam, settings.samples)
+    best = KeepBest(translator, folder.model, f"val_{settings.select_by}", settings.patience)
+    return [averaging, loss, scores, best], best
+
+
+def _length_ratio(pairs: EncodedPairs) -> int:
+    """Return a limit on a translation's length that 999 in 1,000 of the training pairs keep."""
+    source, target = pairs.lengths.T.astype(np.float32)
+    return max(2, math.ceil(np.quantile((target - SPARE_TOKENS) / source, 0.999)))

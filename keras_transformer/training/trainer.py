@@ -1,0 +1,152 @@
+"""The fast path through `compile` and `fit`: the fused loss, normalised by the tokens of the whole update."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_transformer.models.transformer import Transformer
+from keras_transformer.settings import check_value
+from keras_transformer.training.loss import fused_cross_entropy
+
+Batch = tuple[dict[str, tf.Tensor], tf.Tensor]
+
+
+class Trainer(keras.Model):
+    """Trains a `Transformer` in place, on batches of `({"source": ids, "target": ids}, labels)`.
+
+    The logs hold `loss`, the mean over the epoch's tokens so far, and `tokens`, their number. `save` and
+    `save_weights` write the Transformer, so `ModelCheckpoint` stores that. Under a `tf.distribute` strategy,
+    create and compile the trainer in its scope.
+
+    Args:
+        model: the Transformer.
+        label_smoothing: the share of each label's probability that is spread over the vocabulary.
+        accumulate: split each batch into this many parts and add their gradients, to need less memory.
+        clip_norm: scale the gradient of the whole update down to this norm where it is larger.
+    """
+
+    def __init__(
+        self, model: Transformer, label_smoothing: float = 0.1, accumulate: int = 1, clip_norm: float | None = None
+    ) -> None:
+        super().__init__(name="trainer", dtype=model.decoder.dtype_policy)
+        check_value("label_smoothing", label_smoothing, float, least=0, below=1)
+        check_value("accumulate", accumulate, int, least=1)
+        self.model = model
+        self.label_smoothing = label_smoothing
+        self.accumulate = accumulate
+        self.clip_norm = clip_norm
+        self.mean_loss = keras.metrics.Mean(name="loss")
+        self._xla = False
+        self.built = True
+
+    def compile(self, optimizer: Any, *, jit_compile: bool = False, run_eagerly: bool = False) -> None:
+        """Set the optimizer. XLA compiles once for each shape of batch, so use it with `fixed_shapes=True`."""
+        # Only the gradients go to XLA: the exchange between devices has to stay outside.
+        self._xla = jit_compile
+        super().compile(optimizer, jit_compile=False, run_eagerly=run_eagerly)
+        self.optimizer.build(self.model.trainable_variables)
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [self.mean_loss]
+
+    def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        return self.model(inputs, training=training)
+
+    def summed_loss(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        """Return the loss summed over the labels that are not padding."""
+        inputs, labels = batch
+        inputs = {name: tf.cast(inputs[name], tf.int32) for name in ("source", "target")}
+        hidden = tf.reshape(self.model.hidden_states(inputs, training), [-1, self.model.config.width])
+        labels = tf.reshape(tf.cast(labels, tf.int32), [-1])
+        real = labels != self.model.config.pad_id
+        if not self._xla:  # XLA needs shapes that do not depend on the data.
+            hidden, labels, real = (tf.boolean_mask(tensor, real) for tensor in (hidden, labels, real))
+        table = tf.convert_to_tensor(self.model.projection.embedding.table)
+        return tf.reduce_sum(tf.where(real, fused_cross_entropy(hidden, table, labels, self.label_smoothing), 0.0))
+
+    def count_tokens(self, batch: Batch) -> tf.Tensor:
+        return tf.reduce_sum(tf.cast(batch[1] != self.model.config.pad_id, tf.float32))
+
+    def train_step(self, data: Batch) -> None:
+        replicas = tf.distribute.get_replica_context()
+        tokens = self.count_tokens(data)
+        # The optimizer adds the replicas' gradients up, so each divides by the tokens of all.
+        weight = self.optimizer.scale_loss(1 / tf.maximum(replicas.all_reduce("SUM", tokens), 1.0))
+        loss, *gradients = self._accumulated(data, weight)
+        if self.clip_norm is not None:
+            norm = tf.linalg.global_norm(replicas.all_reduce("SUM", gradients))
+            factor = tf.minimum(1.0, self.optimizer.scale_loss(tf.constant(self.clip_norm, tf.float32)) / norm)
+            gradients = [gradient * factor for gradient in gradients]
+        self.optimizer.apply(gradients, self.model.trainable_variables)
+        self.mean_loss.update_state(tf.math.divide_no_nan(loss, tokens), tokens)
+
+    def test_step(self, data: Batch) -> None:
+        tokens = self.count_tokens(data)
+        self.mean_loss.update_state(tf.math.divide_no_nan(self.summed_loss(data), tokens), tokens)
+
+    def _loss_and_gradients(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
+        with tf.GradientTape() as tape:
+            loss = self.summed_loss(batch, training=True)
+        gradients = tape.gradient(loss, self.model.trainable_variables, output_gradients=weight)
+        # An embedding's gradient is sparse, and Adam is slower on that than on the dense one.
+        return [loss, *map(tf.convert_to_tensor, gradients)]
+
+    def _accumulated(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
+        compute = self._loss_and_gradients
+        if self._xla:
+            compute = tf.function(compute, jit_compile=True, autograph=False)
+        if self.accumulate == 1:
+            return compute(batch, weight)
+
+        def add_part(part: tf.Tensor, totals: list[tf.Tensor]) -> Any:
+            terms = compute(tf.nest.map_structure(lambda rows: rows[part :: self.accumulate], batch), weight)
+            return part + 1, [tf.ensure_shape(t + term, t.shape) for t, term in zip(totals, terms, strict=True)]
+
+        parts = tf.minimum(self.accumulate, tf.shape(batch[1])[0])
+        zeros = [tf.zeros([]), *(tf.zeros(variable.shape) for variable in self.model.trainable_variables)]
+        return tf.while_loop(lambda part, _: part < parts, add_part, (0, zeros), parallel_iterations=1)[1]
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or getattr(self, "train_function", None) is None:
+            self.train_function = self._on_replicas(self.train_step, count_tokens=True)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if force or getattr(self, "test_function", None) is None:
+            self.test_function = self._on_replicas(self.test_step, count_tokens=False)
+
+    def _on_replicas(self, step: Callable[[Batch], None], count_tokens: bool) -> Callable[[Any], dict[str, tf.Tensor]]:
+        """Stand in for Keras's step function, which traces again for new shapes and fails across machines.
+
+        Under MultiWorkerMirroredStrategy Keras reduces scalar logs along an axis that they lack (keras#20585).
+        Reading the metric outside the replicas sums it over all of them.
+        """
+
+        def run(batch: Batch) -> dict[str, tf.Tensor]:
+            self.distribute_strategy.run(tf.autograph.experimental.do_not_convert(step), (batch,))
+            total, tokens = (tf.identity(variable.value) for variable in (self.mean_loss.total, self.mean_loss.count))
+            return {"loss": total / tf.maximum(tokens, 1.0), **({"tokens": tokens} if count_tokens else {})}
+
+        traced: dict[str, Any] = {}
+
+        def function(iterator: Any) -> dict[str, tf.Tensor]:
+            key = str(iterator.element_spec)
+            if key not in traced:
+                traced[key] = tf.function(run, input_signature=[iterator.element_spec], autograph=False)
+            return (run if self.run_eagerly else traced[key])(next(iterator))
+
+        return function
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """All is built already, and Keras's trial batch is the other half of keras#20585."""
+
+    def save(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        self.model.save(filepath, *args, **kwargs)
+
+    def save_weights(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        self.model.save_weights(filepath, *args, **kwargs)
+
+    def load_weights(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        self.model.load_weights(filepath, *args, **kwargs)
