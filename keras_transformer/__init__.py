@@ -1,3 +1,73 @@
 """The Transformer of "Attention Is All You Need" as Keras 3 layers, from corpus to shipped translator."""
 
+from typing import TYPE_CHECKING
+
+from keras_transformer.errors import KerasTransformerError
+from keras_transformer.lazy import lazy_attributes, register_with_keras
+
+if TYPE_CHECKING:
+    from keras_transformer import export, layers, training
+    from keras_transformer.data.batching import token_batches
+    from keras_transformer.data.corpus import read_pairs
+    from keras_transformer.models.config import TransformerConfig
+    from keras_transformer.models.transformer import Transformer
+    from keras_transformer.text.tokenizer import Tokenizer
+    from keras_transformer.translation import Status, Translation
+    from keras_transformer.translator import Translator
+
 __version__ = "0.1.0"
+__all__ = [
+    "KerasTransformerError",
+    "Status",
+    "Tokenizer",
+    "Transformer",
+    "TransformerConfig",
+    "Translation",
+    "Translator",
+    "export",
+    "layers",
+    "read_pairs",
+    "token_batches",
+    "training",
+]
+
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "Status": "translation",
+        "Tokenizer": "text.tokenizer",
+        "Transformer": "models.transformer",
+        "TransformerConfig": "models.config",
+        "Translation": "translation",
+        "Translator": "translator",
+        "export": "",
+        "layers": "",
+        "read_pairs": "data.corpus",
+        "token_batches": "data.batching",
+        "training": "",
+    },
+)
+
+register_with_keras(
+    __name__,
+    {
+        "CausalMask": "layers",
+        "Decoder": "layers",
+        "DecoderBlock": "layers",
+        "Dropout": "layers.dropout",
+        "Encoder": "layers",
+        "EncoderBlock": "layers",
+        "FeedForward": "layers",
+        "MultiHeadAttention": "layers",
+        "OutputProjection": "layers",
+        "PaddingMask": "layers",
+        "PositionalEncoding": "layers",
+        "ResidualNorm": "layers",
+        "ScaledDotProductAttention": "layers",
+        "SmoothedCrossEntropy": "training.loss",
+        "TokenEmbedding": "layers",
+        "Transformer": "models.transformer",
+        "Translator": "translator",
+        "WarmupSchedule": "training.schedule",
+    },
+)

@@ -1,18 +1,70 @@
 """The entry point: registers the commands and turns a user's mistake into one line."""
 
+import errno
+import io
+import os
+import signal
 import sys
+from typing import Annotated, NoReturn
 
 import typer
 
-from keras_transformer.cli import data
-from keras_transformer.errors import KerasTransformerError
+from keras_transformer import __version__
+from keras_transformer.cli import data, demo, evaluate, export, train, translate
+from keras_transformer.errors import KerasTransformerError, TrainingInterrupted
+from keras_transformer.quiet import DEBUG
+from keras_transformer.terminal import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, train.train, translate.translate, evaluate.evaluate, export.export):
+    app.command()(command)
 app.add_typer(data.app, name="data")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """From sentence pairs to a text-in, text-out translator for TF Serving and phones."""
+
+
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app()
-    except KerasTransformerError as error:
-        sys.exit(f"error: {error}")
+        try:
+            app(prog_name="keras-transformer")
+        finally:
+            sys.stdout.flush()
+    except TrainingInterrupted as stop:
+        say(f"{stop} The same command resumes the run.")
+        _exit(128 + stop.signal_number)
+    except BrokenPipeError:
+        _exit(128 + signal.SIGPIPE)
+    except (KerasTransformerError, OSError, MemoryError) as error:
+        if DEBUG:
+            raise
+        say(f"error: {_describe(error)}")
+        _exit(1)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory."
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    advice = " Free some space and run the command again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    return f"{error.filename}: {error.strerror}.{advice}" if error.filename else f"{error.strerror}.{advice}"
+
+
+def _exit(status: int) -> NoReturn:
+    """Leave at once. A thread may still wait for input, or for a worker that is gone."""
+    sys.stderr.flush()
+    os._exit(status)

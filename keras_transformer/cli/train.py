@@ -1,0 +1,48 @@
+"""`train`: from a corpus to a run folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_transformer.cli import corpus_options as corpus
+from keras_transformer.quiet import import_tensorflow
+from keras_transformer.training.process import tune_process
+from keras_transformer.training.settings import gather_settings
+
+
+def train(
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")],
+    data: corpus.Data = None,
+    source: corpus.Source = None,
+    target: corpus.Target = None,
+    columns: corpus.Columns = None,
+    encoding: corpus.Encoding = None,
+    tfds: corpus.Tfds = None,
+    valid_data: corpus.ValidData = None,
+    valid_source: corpus.ValidSource = None,
+    valid_target: corpus.ValidTarget = None,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="tiny (the default), small, base or big.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in TOML.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. May be repeated.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Train for this many updates.")] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Train for this many passes over the data.")] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="M", help="Train this long, over all starts.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds everything random. Default: 1.")] = None,
+    start_from: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this run folder or .keras file.")
+    ] = None,
+    languages: Annotated[str | None, typer.Option(metavar="A,B", help="The language codes, such as zh,en.")] = None,
+) -> None:
+    """Train a translator. With no budget, training ends when validation stops improving."""
+    flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
+    given = gather_settings(config, assignments or [], {**flags, "languages": languages})
+    pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
+    validation = corpus.open_validation(valid_data, valid_source, valid_target, columns, encoding)
+    tune_process()
+    import_tensorflow()
+    from keras_transformer.training import run
+
+    run.train(pairs, validation, out, given, start_from)

@@ -1,0 +1,109 @@
+"""Translate with any of the three artefacts alike. A `.tflite` file needs no TensorFlow."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from keras_transformer.errors import ModelError, SettingsError
+from keras_transformer.export.metadata import METADATA_FILE, Metadata
+from keras_transformer.quiet import import_tensorflow, native_output_hidden
+from keras_transformer.translation import DEFAULT_BEAM, Status, Translation, search_by_sentence
+
+_BATCH = 64
+
+
+class Artefact(Protocol):
+    max_length: int
+
+    def search(self, texts: Sequence[str], beam: int, n_best: int) -> list[list[Translation]]: ...
+
+
+def open_artefact(path: Path, beam: int | None = None, n_best: int = 1) -> tuple[Artefact, int]:
+    """Open a run folder, a `.keras` file, a SavedModel or a `.tflite` file. Returns it, and the beam to use."""
+    if not path.exists():
+        raise ModelError(f"{path} does not exist. Name a run folder, a .keras file, a SavedModel or a .tflite file.")
+    if path.suffix == ".tflite" or (path / "saved_model.pb").exists():
+        export = _open_export(path)
+        if beam not in (None, export.metadata.beam) or n_best != 1:
+            raise SettingsError(
+                f"{path} gives one translation, at the beam of {export.metadata.beam} that it was exported with. "
+                "Use the .keras model for other --beam or --n-best values."
+            )
+        return export, export.metadata.beam
+    if path.is_dir() and (versions := sorted(path.glob("*/saved_model.pb"))):
+        raise ModelError(f"{path} holds versions of a SavedModel. Name one, such as {versions[-1].parent}.")
+    import_tensorflow()
+    from keras_transformer.translator import check_beam
+    from keras_transformer.translator_file import load_translator
+
+    beam = max(DEFAULT_BEAM, n_best) if beam is None else beam
+    check_beam(beam, n_best)
+    return load_translator(path), beam
+
+
+def _open_export(path: Path) -> "_Export":
+    try:
+        return _SavedModel(path) if path.is_dir() else _TFLite(path)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
+    except (PermissionError, ImportError):
+        raise
+    except Exception as error:  # Each runtime has its own ways to fail.
+        raise ModelError.damaged(path, error) from error
+
+
+class _Export(ABC):
+    def __init__(self, path: Path, metadata: bytes) -> None:
+        self.path = path
+        self.metadata = Metadata.from_json(metadata)
+        self.max_length = self.metadata.max_length
+
+    def search(self, texts: Sequence[str], beam: int, n_best: int) -> list[list[Translation]]:
+        return search_by_sentence(texts, lambda sentences: [[found] for found in self._translate(sentences)])
+
+    @abstractmethod
+    def _translate(self, sentences: list[bytes]) -> list[Translation]: ...
+
+
+class _TFLite(_Export):
+    def __init__(self, path: Path) -> None:
+        with native_output_hidden():
+            from ai_edge_litert.interpreter import Interpreter
+
+            interpreter = Interpreter(str(path))
+            super().__init__(path, interpreter.get_signature_runner("metadata")()["json"].tobytes())
+            self._run = interpreter.get_signature_runner("translate")
+            self._run(text=np.zeros(0, np.uint8))
+
+    def _translate(self, sentences: list[bytes]) -> list[Translation]:
+        try:
+            outputs = (self._run(text=np.frombuffer(sentence, np.uint8)) for sentence in sentences)
+            return [
+                Translation(out["translation"].tobytes().decode(), float(out["score"]), Status(int(out["status"])))
+                for out in outputs
+            ]
+        except (RuntimeError, ValueError) as error:
+            raise ModelError.damaged(self.path, error) from error
+
+
+class _SavedModel(_Export):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, (path / METADATA_FILE).read_bytes())
+        import_tensorflow()
+        import tensorflow as tf
+        import tensorflow_text  # noqa: F401  It registers the SentencePiece operators.
+
+        self._model = tf.saved_model.load(str(path))
+
+    def _translate(self, sentences: list[bytes]) -> list[Translation]:
+        found = {}
+        order = sorted(sentences, key=len)
+        for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
+            outputs = self._model.signatures["serving_default"](text=np.array(batch, object))
+            columns = (outputs[name].numpy() for name in ("translation", "score", "status"))
+            for sentence, text, score, status in zip(batch, *columns, strict=True):
+                found[sentence] = Translation(text.decode(), float(score), Status(status))
+        return [found[sentence] for sentence in sentences]

@@ -1,0 +1,21 @@
+"""Where an export may be written."""
+
+from pathlib import Path
+
+from keras_transformer.errors import ModelError
+
+
+def check_destination(path: Path, artefact_format: str, overwrite: bool) -> None:
+    """Refuse to replace anything unasked, and even when asked, anything but an export of the same format."""
+    if artefact_format == "tflite":
+        if path.suffix != ".tflite":
+            raise ModelError(f"{path}: the name of a TFLite file ends in .tflite.")
+        same_kind = path.is_file()
+    else:
+        if path.is_dir() and not any(path.iterdir()):
+            return
+        same_kind = (path / "saved_model.pb").exists() and not (path / "run.json").exists()
+    if path.exists() and not same_kind:
+        raise ModelError(f"{path} exists and is not a {artefact_format} export, so it stays. Choose another path.")
+    if path.exists() and not overwrite:
+        raise ModelError(f"{path} exists. Choose another path, or replace it with --force (overwrite=True in Python).")

@@ -1,0 +1,44 @@
+"""Keep the chatter of TensorFlow's and LiteRT's native code off the user's terminal."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Set this variable to see everything, tracebacks included.
+DEBUG = bool(os.environ.get("KERAS_TRANSFORMER_DEBUG"))
+
+
+@contextmanager
+def native_output_hidden() -> Iterator[None]:
+    """Hold back file descriptor 2. Some lines are printed before any log level applies."""
+    if DEBUG:
+        yield
+        return
+    sys.stderr.flush()
+    original = os.dup(2)
+    with tempfile.TemporaryFile() as sink:
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            sys.stderr.flush()
+            os.dup2(original, 2)
+            os.close(original)
+
+
+def import_tensorflow() -> None:
+    """Import TensorFlow and Keras without their start-up messages. This is for our own process, not a user's."""
+    if not DEBUG:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    with native_output_hidden():
+        import keras  # noqa: F401
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    if not DEBUG:
+        for name in ("tensorflow", "absl"):
+            logging.getLogger(name).setLevel(logging.ERROR)
