@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_transformer.atomic import atomic_path
 from keras_transformer.decoding.beam import beam_search
 from keras_transformer.decoding.greedy import greedy_search
-from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem
+from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.layers.cache import CacheWrite, append
 from keras_transformer.layers.registry import serializable
@@ -134,7 +134,7 @@ class Translator(keras.Model):
             banned_ids=(target.pad_id, target.unknown_id, target.start_id),
             length_penalty=self.length_penalty,
         )
-        rows = (lengths.shape[0] or tf.size(lengths)) * beam
+        rows = batch_size(lengths) * beam
         cache = self.model.decoder.empty_cache(rows, tf.reduce_max(limit) + 1 if write_in_place else 0)
         memory = self.model.encode(ids)
         if beam == 1:

@@ -1,7 +1,91 @@
+import functools
 import os
+import subprocess
+import sys
 
+import pytest
 from hypothesis import settings
+
+from keras_transformer import export
+from keras_transformer.demo.synthetic import synthetic_pairs
+from keras_transformer.text.tokenizer import Tokenizer
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    return synthetic_pairs(3000)
+
+
+@pytest.fixture(scope="session")
+def tokenizers(pairs):
+    return tuple(Tokenizer.train(side, 400) for side in zip(*pairs, strict=True))
+
+
+@pytest.fixture(scope="session")
+def translator(pairs, tokenizers):
+    """A small model that has learned enough of the synthetic grammar to end its sentences. It has not seen the
+    first 100 pairs. Tests must not change it."""
+    import keras
+
+    import keras_transformer as kt
+
+    keras.utils.set_random_seed(0)
+    model = kt.Transformer.from_preset(
+        "tiny",
+        tokenizers[0].vocabulary_size,
+        target_vocabulary_size=tokenizers[1].vocabulary_size,
+        encoder_layers=1,
+        decoder_layers=2,
+        width=48,
+        inner_width=96,
+        dropout=0.0,
+        norm_first=True,
+    )
+    trainer = kt.training.Trainer(model)
+    trainer.compile(kt.training.adam(kt.training.WarmupSchedule(0.01, 40)))
+    trainer.fit(kt.token_batches(pairs[100:], tokenizers, 512), epochs=4, shuffle=False, verbose=0)
+    return kt.Translator(model, tokenizers, languages=("zh", "en"), max_length=40)
+
+
+@pytest.fixture(scope="session")
+def model_file(translator, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.keras"
+    translator.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def tflite_file(translator, tmp_path_factory):
+    path = tmp_path_factory.mktemp("tflite") / "model.tflite"
+    export.tflite(translator, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def saved_model_folder(translator, tmp_path_factory):
+    path = tmp_path_factory.mktemp("serving") / "1"
+    export.saved_model(translator, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Run Python with these arguments in a fresh process."""
+
+    def run(*arguments, stdin=b"", cwd=None, **environment):
+        inherited = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=inherited | environment)
+        return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cli(python):
+    """Run the command line in a fresh process."""
+    return functools.partial(python, "-m", "keras_transformer")

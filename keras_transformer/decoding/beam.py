@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_transformer.decoding.loop import State, run
-from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem
+from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
 
 
 class Live(NamedTuple):
@@ -51,14 +51,13 @@ def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, be
         live = Live(ids, tokens, log_probabilities)
         return _with_shapes_of(state, state._replace(done=done, best=best, live=live, cache=cache))
 
-    zeros = tf.zeros_like(limit)[:, None]
+    batch = batch_size(limit)
     # All hypotheses start alike, so only the first may be extended.
-    first_only = tf.cast(zeros, tf.float32) + tf.constant([0.0] + [IMPOSSIBLE] * (beam - 1))
-    last = tf.tile(zeros, [1, beam]) + problem.start_id
-    live = Live(tf.reshape(last, [-1, 1]) * tf.zeros_like(places), last, first_only)
-    lengths = tf.tile(zeros, [1, n_best])
-    nothing = Hypotheses(lengths[:, :, None] * places, lengths, tf.cast(lengths, tf.float32) + IMPOSSIBLE)
-    return run(advance, State(tf.cast(zeros[:, 0], tf.bool), limit, nothing, live, cache, context))
+    first_only = tf.tile([[0.0] + [IMPOSSIBLE] * (beam - 1)], [batch, 1])
+    no_ids = tf.zeros([batch * beam, tf.size(places)], tf.int32)
+    live = Live(no_ids, tf.fill([batch, beam], problem.start_id), first_only)
+    nothing = Hypotheses.empty(batch, n_best, tf.size(places), score=IMPOSSIBLE)
+    return run(advance, State(tf.zeros([batch], tf.bool), limit, nothing, live, cache, context))
 
 
 def _rows(indices: tf.Tensor, each: int) -> tf.Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_transformer.decoding.loop import State, run
-from keras_transformer.decoding.problem import Hypotheses, Problem
+from keras_transformer.decoding.problem import Hypotheses, Problem, batch_size
 
 
 def greedy_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor) -> Hypotheses:
@@ -25,7 +25,8 @@ def greedy_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor) 
         )
         return state._replace(done=done, best=best, live=tokens, cache=cache)
 
-    zeros = tf.zeros_like(limit)
-    empty = Hypotheses(zeros[:, None, None] * places, zeros[:, None], tf.cast(zeros, tf.float32)[:, None])
-    best = run(advance, State(tf.cast(zeros, tf.bool), limit, empty, zeros + problem.start_id, cache, context))
+    batch = batch_size(limit)
+    empty = Hypotheses.empty(batch, 1, tf.size(places), score=0.0)
+    start = tf.fill([batch], problem.start_id)
+    best = run(advance, State(tf.zeros([batch], tf.bool), limit, empty, start, cache, context))
     return best._replace(scores=problem.score(best.scores, best.lengths))

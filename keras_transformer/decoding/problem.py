@@ -23,6 +23,16 @@ class Hypotheses(NamedTuple):
     lengths: tf.Tensor  # [batch, n_best]
     scores: tf.Tensor  # [batch, n_best]
 
+    @classmethod
+    def empty(cls, batch: Any, n_best: int, capacity: tf.Tensor, score: float) -> "Hypotheses":
+        shape = [batch, n_best]
+        return cls(tf.zeros([*shape, capacity], tf.int32), tf.zeros(shape, tf.int32), tf.fill(shape, score))
+
+
+def batch_size(vector: tf.Tensor) -> Any:
+    """Return a vector's size, as a plain number if it is known: a graph for one sentence then has fixed shapes."""
+    return vector.shape[0] or tf.size(vector)
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -65,7 +65,8 @@ class _Graph:
         faults = tf.cast(special | (ids < 0) | (ids >= source.vocabulary_size), tf.int32)
         invalid = tf.reduce_sum(tf.pad(faults, [[0, 1]])) > 0
         ids, outputs = self._search(ids, tf.where(invalid, int(Status.INVALID), int(Status.OK)))
-        return {"translation_ids": ids, **outputs}
+        # LiteRT's Python binding can read an empty result only if a slice of a longer tensor made it.
+        return {"translation_ids": tf.pad(ids, [[0, 1]])[:-1], **outputs}
 
     def metadata(self) -> dict[str, tf.Tensor]:
         return {"json": tf.constant(np.frombuffer(Metadata.of(self.translator, self._beam).to_json(), np.uint8))}

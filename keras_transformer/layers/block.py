@@ -5,9 +5,10 @@ from typing import Any
 import keras
 
 from keras_transformer.layers.feed_forward import FeedForward
+from keras_transformer.layers.layer_norm import EPSILON, LayerNorm
 from keras_transformer.layers.multi_head_attention import MultiHeadAttention
 from keras_transformer.layers.registry import Shape, Tensor
-from keras_transformer.layers.residual import EPSILON, ResidualNorm
+from keras_transformer.layers.residual import ResidualNorm
 
 
 class Block(keras.layers.Layer):
@@ -80,7 +81,7 @@ class Stack(Block):
         for block in self.blocks:
             block.build(*shapes)
         if self.norm_first:
-            self.norm = keras.layers.LayerNormalization(epsilon=self.epsilon, dtype=self.dtype_policy, name="norm")
+            self.norm = LayerNorm(self.epsilon, dtype=self.dtype_policy, name="norm")
             self.norm.build(shapes[0])
 
     def _finish(self, outputs: Tensor) -> Tensor:

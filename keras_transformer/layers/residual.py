@@ -5,9 +5,8 @@ from typing import Any
 import keras
 
 from keras_transformer.layers.dropout import Dropout
+from keras_transformer.layers.layer_norm import EPSILON, LayerNorm
 from keras_transformer.layers.registry import Shape, Tensor, serializable
-
-EPSILON = 1e-5
 
 
 @serializable
@@ -31,12 +30,11 @@ class ResidualNorm(keras.layers.Layer):
         self.supports_masking = True
         self.norm_first = norm_first
         self.dropout = Dropout(dropout, dtype=self.dtype_policy, name="dropout")
-        self.norm = keras.layers.LayerNormalization(epsilon=epsilon, dtype=self.dtype_policy, name="norm")
+        self.norm = LayerNorm(epsilon, dtype=self.dtype_policy, name="norm")
 
     def build(self, inputs_shape: Shape) -> None:
         self.dropout.build(inputs_shape)
-        if not self.norm.built:
-            self.norm.build(inputs_shape)
+        self.norm.build(inputs_shape)
 
     def before(self, inputs: Tensor) -> Tensor:
         """Return what the sublayer takes."""
@@ -45,9 +43,9 @@ class ResidualNorm(keras.layers.Layer):
     def call(self, inputs: Tensor, update: Tensor | None = None, training: bool = False) -> Tensor:
         # `before` comes through here so that a functional model sees one layer, not its norm as a second one.
         if update is None:
-            return self.norm(inputs)
+            return self.norm(inputs, training=training)
         total = inputs + self.dropout(update, training=training)
-        return total if self.norm_first else self.norm(total)
+        return total if self.norm_first else self.norm(total, training=training)
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return inputs_shape

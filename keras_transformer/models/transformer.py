@@ -42,7 +42,9 @@ class Transformer(keras.Model):
     (1, 2, 100)
     """
 
-    def __init__(self, config: TransformerConfig, name: str = "transformer", trainable: bool = True, dtype: Any = None):
+    def __init__(
+        self, config: TransformerConfig, name: str = "transformer", trainable: bool = True, dtype: Any = None
+    ) -> None:
         def embedding(size: int, name: str) -> TokenEmbedding:
             return TokenEmbedding(size, config.width, config.pad_id, dtype=dtype, name=name)
 

@@ -1,0 +1,91 @@
+import json
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+import keras_transformer as kt
+from keras_transformer.errors import ModelError
+
+
+@pytest.fixture(scope="module")
+def interpreter(tflite_file):
+    return Interpreter(str(tflite_file))
+
+
+def run(interpreter, text):
+    out = interpreter.get_signature_runner("translate")(text=np.frombuffer(text, np.uint8))
+    return out["translation"].tobytes().decode(), float(out["score"]), int(out["status"])
+
+
+def assert_translates_like(translator, interpreter, texts, beam):
+    for text, (expected,) in zip(texts, translator.search(texts, beam), strict=True):
+        assert run(interpreter, text.encode()) == (
+            expected.text,
+            pytest.approx(expected.score, abs=1e-3),
+            expected.status,
+        )
+
+
+def test_one_interpreter_translates_inputs_of_changing_length_like_keras(translator, interpreter, pairs):
+    texts = [source for source, _ in pairs[:40]]
+    assert_translates_like(translator, interpreter, [*texts, "猫", "", " \t", "🙂 a", texts[0]], beam=4)
+
+
+def test_a_greedy_export_translates_like_keras(translator, pairs, tmp_path):
+    kt.export.tflite(translator, tmp_path / "greedy.tflite", beam=1)
+    texts = ["", *(source for source, _ in pairs[:40])]
+    assert_translates_like(translator, Interpreter(str(tmp_path / "greedy.tflite")), texts, beam=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [(b"\xff", 2), (b"\xe7\x8c", 2), (b"\xed\xa0\x80", 2), ("🙂".encode() * 11, 1), (b"a" * 100_000, 1)],
+    ids=["bad byte", "cut", "surrogate", "many tokens", "many bytes"],
+)
+def test_refused_text_gives_a_status_and_no_translation(interpreter, text, status):
+    assert run(interpreter, text) == ("", 0.0, status)
+
+
+def test_ids_translate_like_their_text(translator, interpreter, pairs):
+    source, target = translator.tokenizers
+    for text, _ in pairs[:5]:
+        out = interpreter.get_signature_runner("translate_ids")(ids=np.array(source.encode(text), np.int32))
+        assert (target.decode(out["translation_ids"]), out["score"], out["status"]) == run(interpreter, text.encode())
+        assert not {target.start_id, target.end_id} & set(out["translation_ids"])
+
+
+@pytest.mark.parametrize(("ids", "status"), [([], 0), ([-1], 2), ([9, 10**6], 2), ([9, 0], 2), ([9] * 41, 1)])
+def test_unusable_ids_give_a_status_and_no_translation(interpreter, ids, status):
+    out = interpreter.get_signature_runner("translate_ids")(ids=np.array(ids, np.int32))
+    assert (out["translation_ids"].size, out["status"]) == (0, status)
+
+
+def test_every_operator_is_a_builtin(tflite_file):
+    codes = schema.ModelT.InitFromPackedBuf(tflite_file.read_bytes(), 0).operatorCodes
+    assert codes
+    assert [code.customCode for code in codes if code.customCode] == []
+
+
+def test_the_file_tells_its_languages_and_limits(interpreter):
+    metadata = json.loads(interpreter.get_signature_runner("metadata")()["json"].tobytes())
+    expected = {"format_version": 1, "languages": ["zh", "en"], "beam": 4, "max_length": 40, "max_bytes": 1280}
+    assert expected.items() <= metadata.items()
+
+
+def test_it_runs_without_this_package_or_tensorflow(python, tflite_file, translator, pairs):
+    program = """
+import sys
+sys.modules.update(keras_transformer=None, tensorflow=None, sentencepiece=None)
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+run = Interpreter(sys.argv[1]).get_signature_runner("translate")
+sys.stdout.buffer.write(run(text=np.frombuffer(sys.stdin.buffer.read(), np.uint8))["translation"].tobytes())
+"""
+    assert python("-c", program, tflite_file, stdin=pairs[0][0].encode()).stdout == translator.translate(pairs[0][0])
+
+
+def test_an_existing_file_is_not_replaced_unasked(translator, tflite_file):
+    with pytest.raises(ModelError, match="--force"):
+        kt.export.tflite(translator, tflite_file)
