@@ -2,48 +2,83 @@
 
 import os
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
+from keras_transformer.export.flatbuffer import Flatbuffer
+from keras_transformer.export.flatbuffer_calls import call_placeholder, link
+from keras_transformer.export.flatbuffer_int8 import quantize_weights
+from keras_transformer.export.flatbuffer_speed import speed_up
 from keras_transformer.export.graph_detokenizer import GraphDetokenizer
 from keras_transformer.export.graph_tokenizer import GraphTokenizer
 from keras_transformer.export.metadata import Metadata
+from keras_transformer.export.publication import Report, publish
 from keras_transformer.quiet import native_output_hidden
 from keras_transformer.translation import DEFAULT_BEAM, Status
 from keras_transformer.translator import Translator, check_beam
 
 
 def tflite(
-    translator: Translator, path: str | os.PathLike[str], *, beam: int = DEFAULT_BEAM, overwrite: bool = False
-) -> None:
+    translator: Translator,
+    path: str | os.PathLike[str],
+    *,
+    beam: int = DEFAULT_BEAM,
+    quantize: Literal["int8"] | None = None,
+    samples: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> Report:
     """Write one `.tflite` file, atomically, that needs nothing but the stock LiteRT runtime.
 
     Its signatures are `translate` (`text` uint8[n] to `translation` uint8[m], `score`, `status`), `translate_ids`
     (`ids` int32[n] to `translation_ids` int32[m], `score`, `status`) and `metadata` (to `json` uint8[k]).
+
+    `quantize="int8"` stores each weight matrix in a quarter of the space. The file is written only if it translates
+    `samples`, by default text made from the vocabulary, like the translator.
     """
     check_beam(beam)
+    if quantize not in (None, "int8"):
+        raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
     check_destination(Path(path), "tflite", overwrite)
-    graph = _Graph(translator.plain(), beam)
+    translator = translator.plain()
+
+    def write(draft: Path) -> None:
+        file = convert(translator, beam)
+        if quantize:
+            quantize_weights(file)
+        draft.write_bytes(file.to_bytes())
+
+    return publish(Path(path), write, translator, beam, samples, quantized=quantize is not None)
+
+
+def convert(translator: Translator, beam: int) -> Flatbuffer:
+    """Return the float32 file, unchecked."""
+    graph = _Graph(translator, beam)
+    ids, refusal = tf.TensorSpec([None], tf.int32, "ids"), tf.TensorSpec([], tf.int32, "refusal")
     signatures = {
         "translate": tf.function(graph.translate, [tf.TensorSpec([None], tf.uint8, "text")], autograph=False),
-        "translate_ids": tf.function(graph.translate_ids, [tf.TensorSpec([None], tf.int32, "ids")], autograph=False),
+        "translate_ids": tf.function(graph.translate_ids, [ids], autograph=False),
         "metadata": tf.function(graph.metadata, [], autograph=False),
+        "search": tf.function(graph.search, [ids, refusal], autograph=False),
     }
     module = tf.Module()
-    module.weights = [weight.value for weight in graph.translator.model.weights]
+    module.weights = [weight.value for weight in translator.model.weights]
     with tempfile.TemporaryDirectory() as folder, native_output_hidden():
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, folder, signatures=signatures, options=options)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=list(signatures))
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-        content = converter.convert()
-    with atomic_path(path) as draft:
-        draft.write_bytes(content)
+        converter.allow_custom_ops = True  # For the placeholder. `link` refuses any other.
+        file = Flatbuffer(converter.convert())
+    link(file, callee="search", main="translate")
+    speed_up(file)
+    return file
 
 
 class _Graph:
@@ -56,7 +91,7 @@ class _Graph:
         too_long = tf.size(text) > self.translator.max_bytes
         ids, valid = self._tokenize(text[: tf.where(too_long, 0, tf.size(text))])
         refusal = tf.where(too_long, int(Status.TOO_LONG), tf.where(valid, int(Status.OK), int(Status.INVALID)))
-        ids, outputs = self._search(ids, refusal)
+        ids, outputs = _call_search(ids, refusal)
         return {"translation": self._detokenize(ids), **outputs}
 
     def translate_ids(self, ids: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -64,20 +99,33 @@ class _Graph:
         special = tf.equal(ids, source.pad_id) | tf.equal(ids, source.start_id) | tf.equal(ids, source.end_id)
         faults = tf.cast(special | (ids < 0) | (ids >= source.vocabulary_size), tf.int32)
         invalid = tf.reduce_sum(tf.pad(faults, [[0, 1]])) > 0
-        ids, outputs = self._search(ids, tf.where(invalid, int(Status.INVALID), int(Status.OK)))
+        ids, outputs = _call_search(ids, tf.where(invalid, int(Status.INVALID), int(Status.OK)))
         # LiteRT's Python binding can read an empty result only if a slice of a longer tensor made it.
         return {"translation_ids": tf.pad(ids, [[0, 1]])[:-1], **outputs}
 
     def metadata(self) -> dict[str, tf.Tensor]:
         return {"json": tf.constant(np.frombuffer(Metadata.of(self.translator, self._beam).to_json(), np.uint8))}
 
-    def _search(self, ids: tf.Tensor, refusal: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    def search(self, ids: tf.Tensor, refusal: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The model and the search, which both signatures call. The last of `ids` is a filler."""
         accepted = tf.equal(refusal, int(Status.OK))
-        length = tf.reshape(tf.where(accepted, tf.size(ids), 0), [1])
-        row = tf.pad(ids, [[0, 1]])[None]  # Some LiteRT kernels refuse an empty tensor.
-        best, status = self.translator.search_ids(row, length, self._beam, write_in_place=_write_in_place)
-        outputs = {"score": best.scores[0, 0], "status": tf.where(accepted, status[0, 0], refusal)}
-        return best.ids[0, 0][: best.lengths[0, 0]], outputs
+        length = tf.reshape(tf.where(accepted, tf.size(ids) - 1, 0), [1])
+        best, status = self.translator.search_ids(ids[None], length, self._beam, write_in_place=_write_in_place)
+        return {
+            "ids": tf.reshape(best.ids, [-1]),
+            "length": tf.reshape(best.lengths, []),
+            "score": tf.reshape(best.scores, []),
+            "status": tf.where(accepted, tf.reshape(status, []), refusal),
+        }
+
+
+def _call_search(ids: tf.Tensor, refusal: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+    whole, real = tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)
+    filled = tf.pad(ids, [[0, 1]])  # Some LiteRT kernels refuse an empty tensor.
+    ids, length, score, status = call_placeholder(
+        [filled, refusal], [tf.TensorSpec([None], tf.int32), whole, real, whole]
+    )
+    return ids[:length], {"score": score, "status": status}
 
 
 def _write_in_place(cached: tf.Tensor, new: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
