@@ -46,6 +46,7 @@ class ScaledDotProductAttention(keras.layers.Layer):
         key: Tensor,
         value: Tensor,
         attention_mask: Tensor | None = None,
+        *,
         key_mask: Tensor | None = None,
         return_weights: bool = False,
         training: bool = False,
@@ -57,7 +58,8 @@ class ScaledDotProductAttention(keras.layers.Layer):
         scores = ops.cast(ops.matmul(query, ops.swapaxes(key, -1, -2)), "float32") * query.shape[-1] ** -0.5
         if mask is not None:
             scores += ops.cast(ops.logical_not(mask), "float32") * _HIDDEN
-        weights = ops.cast(ops.softmax(scores), value.dtype)
+        # Keras warns about a softmax over one key, which the first step of decoding has.
+        weights = ops.cast(ops.ones_like(scores) if scores.shape[-1] == 1 else ops.softmax(scores), value.dtype)
         outputs = ops.matmul(self.dropout(weights, training=training), value)
         return (outputs, weights) if return_weights else outputs
 

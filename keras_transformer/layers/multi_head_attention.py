@@ -58,6 +58,7 @@ class MultiHeadAttention(keras.layers.Layer):
         query: Tensor,
         memory: Tensor,
         attention_mask: Tensor | None = None,
+        *,
         memory_mask: Tensor | None = None,
         causal: bool = False,
         return_weights: bool = False,
@@ -119,11 +120,15 @@ class MultiHeadAttention(keras.layers.Layer):
         return dense
 
     def compute_output_spec(
-        self, query: Tensor, memory: Tensor, return_weights: bool = False, **options: Any
+        self, query: Tensor, memory: Tensor, attention_mask: Tensor | None = None, **options: Any
     ) -> keras.KerasTensor | tuple[keras.KerasTensor, keras.KerasTensor]:
         outputs = keras.KerasTensor(query.shape, self.compute_dtype)
         weights_shape = (query.shape[0], self.num_heads, query.shape[1], memory.shape[1])
-        return (outputs, keras.KerasTensor(weights_shape, self.compute_dtype)) if return_weights else outputs
+        return (
+            (outputs, keras.KerasTensor(weights_shape, self.compute_dtype))
+            if options.get("return_weights")
+            else outputs
+        )
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "num_heads": self.num_heads, "dropout": self.attention.dropout.rate}

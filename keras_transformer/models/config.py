@@ -7,8 +7,16 @@ from keras_transformer.errors import SettingsError
 from keras_transformer.settings import check_fields, check_names, setting
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "tiny": {"encoder_layers": 4, "decoder_layers": 4, "width": 128, "inner_width": 256, "num_heads": 4},
-    "small": {"width": 256, "inner_width": 1024, "num_heads": 4},
+    # The two that are ours normalise first: that takes a higher learning rate, and learns far more in a short run.
+    "tiny": {
+        "encoder_layers": 4,
+        "decoder_layers": 4,
+        "width": 128,
+        "inner_width": 256,
+        "num_heads": 4,
+        "norm_first": True,
+    },
+    "small": {"width": 256, "inner_width": 1024, "num_heads": 4, "norm_first": True},
     "base": {},
     "big": {"width": 1024, "inner_width": 4096, "num_heads": 16, "dropout": 0.3},
 }

@@ -11,8 +11,8 @@ from keras_transformer.training.survey import Survey
 from keras_transformer.translator import Translator
 
 _BY_PRESET: dict[str, dict[str, Any]] = {
-    "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.002, "warmup_steps": 400},
-    "small": {"vocabulary_size": 16000, "batch_tokens": 4096, "learning_rate": 0.001, "warmup_steps": 800},
+    "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},
+    "small": {"vocabulary_size": 16000, "batch_tokens": 4096, "learning_rate": 0.002, "warmup_steps": 800},
     "base": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0007, "warmup_steps": 4000},
     "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
 }

@@ -1,6 +1,7 @@
 """From a corpus and settings to a run's record and token ids: all that comes before the model is built."""
 
 import hashlib
+import math
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from keras_transformer.training.run_folder import RunFolder, RunRecord
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.survey import Survey, survey_corpus
 from keras_transformer.translator import Translator
+
+_SAMPLES = 100
 
 
 class Prepared(NamedTuple):
@@ -57,11 +60,19 @@ def prepare(
 
     source, target = map(Tokenizer.from_config, record.tokenizers)
     if cluster.is_chief:
+        _write_samples(survey.validation, folder)
         pairs = _stored_ids(survey, (source, target), values["max_length"], folder)
     else:
         rows = survey.training_rows("Tokenising")
         pairs = EncodedPairs.encode(rows, (source, target), values["max_length"], lambda row, reason: None)
     return Prepared(values, pairs, survey.validation)
+
+
+def _write_samples(validation: list[tuple[str, str]], folder: RunFolder) -> None:
+    """Leave some real sentences, on which `export` tries an artefact."""
+    spread = validation[:: math.ceil(len(validation) / _SAMPLES)]
+    with atomic_path(folder.samples) as draft:
+        draft.write_text("".join(f"{source}\n" for source, _ in spread), encoding="utf-8")
 
 
 def _weights_identity(translator: Translator) -> str:

@@ -90,7 +90,8 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
     callbacks = [*validators, budget, *reporters]
     checkpoints = Checkpoints(folder.checkpoints, settings.keep_checkpoints, settings.checkpoint_minutes, callbacks)
     step = checkpoints.restore(trainer)
-    if budget.is_over():
+    # A run that was stopped between validations still owes one, so it takes a last step and validates.
+    if budget.validated and budget.is_over():
         say(f"{folder.path} finished at step {step:,}. Give it a larger budget or patience to go on.")
         return
     say(

@@ -54,6 +54,7 @@ class RunFolder:
         self.averaging = path / "averaging"
         self.corpus = path / "corpus"
         self.left_out = path / "left-out.tsv"
+        self.samples = path / "samples.txt"
         self.log = path / "log.jsonl"
         self.curves = path / "curves.png"
         self.tensorboard = path / "tensorboard"

@@ -14,7 +14,7 @@ from keras_transformer.settings import check_fields, check_names, setting
 
 BUDGETS = ("steps", "epochs", "minutes")
 # These may differ between two starts of a run, because the weights do not depend on them.
-FREE = (*BUDGETS, "patience", "samples", "keep_checkpoints", "checkpoint_minutes", "cpu_devices", "xla", "accumulate")
+FREE = (*BUDGETS, "patience", "samples", "keep_checkpoints", "checkpoint_minutes", "cpu_devices", "accumulate")
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 MODEL_SETTINGS = tuple(
     field.name
@@ -42,7 +42,7 @@ class Settings:
 
     batch_tokens: int = setting(2048, least=1)
     accumulate: int = setting(1, least=1)
-    learning_rate: float = setting(0.002, least=0)
+    learning_rate: float = setting(0.005, least=0)
     warmup_steps: int = setting(400, least=1)
     label_smoothing: float = setting(0.1, least=0, below=1)
     clip_norm: float | None = setting(None, least=1e-6)

@@ -23,6 +23,7 @@ class Budget(keras.callbacks.Callback):
         self._cluster, self._epoch_steps, self._gave_up = cluster, epoch_steps, gave_up
         self._steps, self._seconds = steps or math.inf, 60 * (minutes or math.inf)
         self.step = 0
+        self.validated = False
         self._earlier_seconds = 0.0
         self._started: float | None = None
 
@@ -42,15 +43,17 @@ class Budget(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.step += 1
+        self.validated = False
         # A resumed run starts in the middle of an epoch. Keras can end one early only by way of stopping,
         # which `on_epoch_end` takes back.
         self.model.stop_training = self.is_over() or self.step % self._epoch_steps == 0
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.validated = True
         self.model.stop_training = self.is_over()
 
     def get_state(self) -> dict[str, Any]:
-        return {"step": self.step, "seconds": self.seconds}
+        return {"step": self.step, "seconds": self.seconds, "validated": self.validated}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.step, self._earlier_seconds = state["step"], state["seconds"]
+        self.step, self._earlier_seconds, self.validated = state["step"], state["seconds"], state["validated"]

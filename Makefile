@@ -1,0 +1,51 @@
+SYSTEM_PYTHON ?= python3
+PYTHON := .venv/bin/python
+# The folder that holds the corpora for the benchmarks: see docs/speed-training.md.
+DATA ?= data
+
+.PHONY: help install demo test lint check-install bench-train bench-data
+
+help:
+	@echo "make demo             train, translate and export on a synthetic corpus"
+	@echo "make test             run the tests, offline once installed"
+	@echo "make lint             ruff, mypy and the import rules"
+	@echo "make check-install    run the demo from a wheel and from a git URL"
+	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
+	@echo "make bench-translate  translation speed beside CTranslate2 (DATA=DIR)"
+	@echo "make bench-data       time and memory on 450,000 and 4.5 million pairs"
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(SYSTEM_PYTHON) -m venv .venv
+	$(PYTHON) -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(PYTHON) -m keras_transformer demo
+
+test: install
+	$(PYTHON) -m pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	.venv/bin/lint-imports
+
+check-install: install
+	PYTHON=$(abspath $(PYTHON)) bash .ci/check-install
+
+.venv-torch/installed:
+	$(SYSTEM_PYTHON) -m venv .venv-torch
+	.venv-torch/bin/python -m pip install --quiet torch==2.13.0 "numpy>=2,<3"
+	touch $@
+
+bench-train: install .venv-torch/installed
+	$(PYTHON) -m benchmarks.train --data "$(DATA)" --torch-python .venv-torch/bin/python
+
+bench-data: install
+	$(PYTHON) -m benchmarks.corpus_size
+
+-include benchmarks/translate.mk
+-include export/checks.mk

@@ -1,0 +1,50 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+from keras_transformer.training import SmoothedCrossEntropy, WarmupSchedule, adam
+from keras_transformer.training.loss import fused_cross_entropy
+
+
+def one_hot_formula(logits, labels, smoothing):
+    size = logits.shape[-1]
+    wanted = (1 - smoothing) * tf.one_hot(labels, size, dtype=logits.dtype) + smoothing / size
+    return -tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=-1)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("scale", [1, 30])
+def test_the_fused_loss_and_its_gradient_equal_the_one_hot_formula(smoothing, scale):
+    random = np.random.default_rng(0)
+    hidden, table = (
+        tf.constant(scale * random.normal(size=(9, 6)), "float32"),
+        tf.Variable(random.normal(size=(13, 6)), dtype="float32"),
+    )
+    labels, upstream = random.integers(13, size=9), tf.constant(random.normal(size=9), "float32")
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(hidden)
+        found = fused_cross_entropy(hidden, tf.convert_to_tensor(table), labels, smoothing)
+        expected = one_hot_formula(tf.matmul(hidden, table, transpose_b=True), labels, smoothing)
+    assert_allclose(found, expected, atol=2e-5 * scale)
+    for one, other in zip(*(tape.gradient(loss, [hidden, table], upstream) for loss in (found, expected)), strict=True):
+        assert_allclose(tf.convert_to_tensor(one), other, atol=2e-5 * scale)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_loss_on_logits_is_the_mean_over_labels_that_are_not_padding(masked):
+    logits, labels = tf.random.stateless_normal((2, 3, 7), (1, 2)), np.array([[4, 5, 3], [3, 0, 0]])
+    expected = tf.reduce_mean(one_hot_formula(logits, labels, 0.2)[labels != 0])
+    if masked:
+        logits._keras_mask = tf.constant(labels != 0)
+    loss = keras.losses.deserialize(keras.losses.serialize(SmoothedCrossEntropy(0.2)))
+    assert_allclose(loss(labels, logits), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("step", [1, 100, 4000, 100_000])
+def test_the_optimizer_is_the_papers(step):
+    optimizer = keras.optimizers.deserialize(keras.optimizers.serialize(adam(WarmupSchedule.from_width(512))))
+    optimizer.iterations.assign(step - 1)
+    assert float(optimizer.learning_rate) == pytest.approx(512**-0.5 * min(step**-0.5, step * 4000**-1.5), rel=1e-5)
+    assert (optimizer.beta_1, optimizer.beta_2, optimizer.epsilon) == (0.9, 0.98, 1e-9)
