@@ -1,0 +1,106 @@
+"""What the SavedModel's signatures compute. Every input and output has one row a sentence, so a server can batch."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.decoding.forced import forced_log_probability
+from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.text.tensor_tokenizer import TensorTokenizer
+from keras_transformer.translation import BYTES_PER_TOKEN, Status
+from keras_transformer.translator import SPARE_TOKENS, Translator
+
+_OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
+
+
+class _Sentences(NamedTuple):
+    """A refused sentence goes on as an empty one, so that it cannot affect the rest of its batch."""
+
+    ids: tf.Tensor  # [batch, longest]
+    lengths: tf.Tensor  # [batch]
+    status: tf.Tensor  # [batch]
+
+
+class ServingGraph:
+    """`module` is what gets saved: the weights and the tokenizers, and none of Keras's objects."""
+
+    def __init__(self, translator: Translator, beam: int) -> None:
+        self._translator, self._beam = translator, beam
+        self.module = tf.Module()
+        self.module.weights = [weight.value for weight in translator.model.weights]
+        self.module.source = TensorTokenizer(translator.source_tokenizer)
+        shared = translator.source_tokenizer == translator.target_tokenizer
+        self.module.target = self.module.source if shared else TensorTokenizer(translator.target_tokenizer)
+
+    def beam_search(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {name: columns[:, 0] for name, columns in self._search(text, self._beam, 1).items()}
+
+    def greedy(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {name: columns[:, 0] for name, columns in self._search(text, 1, 1).items()}
+
+    def n_best(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = self._search(text, self._beam, self._beam)
+        return {**outputs, "count": tf.reduce_sum(tf.cast(outputs["score"] > IMPOSSIBLE / 2, tf.int32), axis=1)}
+
+    def score(self, text: tf.Tensor, translation: tf.Tensor) -> dict[str, tf.Tensor]:
+        translator, model = self._translator, self._translator.model
+        source_tokenizer, target_tokenizer = translator.tokenizers
+        # Broadcasting would score one text against many translations, and shift the rows of a merged batch.
+        with tf.control_dependencies([_same_size(text, translation)]):
+            text, translation = tf.identity(text), tf.identity(translation)
+        source = _tokenize(self.module.source, text, translator.max_length)
+        longest = translator.length_ratio * translator.max_length + SPARE_TOKENS
+        target = _tokenize(self.module.target, translation, longest)
+
+        labels = _with_end(target, target_tokenizer.end_id, target_tokenizer.pad_id)
+        shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target_tokenizer.start_id)
+        ended = _with_end(source, source_tokenizer.end_id, source_tokenizer.pad_id)
+        hidden = model.hidden_states({"source": ended, "target": shifted})
+        total = forced_log_probability(model.projection, hidden, labels, target.lengths + 1)
+        problem = Problem(
+            model.decode_step,
+            target_tokenizer.start_id,
+            target_tokenizer.end_id,
+            length_penalty=translator.length_penalty,
+        )
+
+        status = tf.where(source.status == _OK, target.status, source.status)
+        # The searches translate nothing into nothing with a score of 0, without asking the model.
+        scored = (status == _OK) & (source.lengths + target.lengths > 0)
+        return {"score": tf.where(scored, problem.score(total, target.lengths), 0.0), "status": status}
+
+    def _search(self, text: tf.Tensor, beam: int, n_best: int) -> dict[str, tf.Tensor]:
+        """Each output is [batch, n_best]."""
+        source = _tokenize(self.module.source, text, self._translator.max_length)
+        best, status = self._translator.search_ids(source.ids, source.lengths, beam, n_best)
+        found = best.scores > IMPOSSIBLE / 2
+        rows = tf.reshape(best.ids, [-1, tf.shape(best.ids)[2]])
+        ids = tf.RaggedTensor.from_tensor(rows, lengths=tf.reshape(tf.where(found, best.lengths, 0), [-1]))
+        outputs = {
+            "translation": tf.reshape(self.module.target.detokenize(ids), [-1, n_best]),
+            "score": best.scores,
+            "status": tf.where(source.status[:, None] == _OK, status, source.status[:, None]),
+        }
+        return {name: tf.ensure_shape(output, [None, n_best]) for name, output in outputs.items()}
+
+
+def _tokenize(tokenizer: TensorTokenizer, text: tf.Tensor, max_length: int) -> _Sentences:
+    too_long = tf.strings.length(text) > BYTES_PER_TOKEN * max_length
+    text = tf.where(too_long, "", text)
+    valid = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace") == text
+    ids = tokenizer.tokenize(tf.where(valid, text, ""))
+    lengths = tf.cast(ids.row_lengths(), tf.int32)
+    status = tf.where(too_long | (lengths > max_length), _TOO_LONG, tf.where(valid, _OK, _INVALID))
+    lengths = tf.where(status == _OK, lengths, 0)
+    return _Sentences(ids.to_tensor()[:, : tf.maximum(tf.reduce_max(lengths), 0)], lengths, status)
+
+
+def _with_end(sentences: _Sentences, end_id: int, pad_id: int) -> tf.Tensor:
+    """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
+    ids, lengths = tf.pad(sentences.ids, [[0, 0], [0, 1]]), sentences.lengths[:, None]
+    places = tf.range(tf.shape(ids)[1])
+    return tf.where(places < lengths, ids, tf.where(tf.equal(places, lengths), end_id, pad_id))
+
+
+def _same_size(text: tf.Tensor, translation: tf.Tensor) -> tf.Operation:
+    return tf.Assert(tf.equal(tf.size(text), tf.size(translation)), ["Send one translation for each text."])
