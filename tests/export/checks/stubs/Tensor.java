@@ -1,0 +1,9 @@
+package org.tensorflow.lite;
+
+import java.nio.ByteBuffer;
+
+public interface Tensor {
+  int numBytes();
+
+  ByteBuffer asReadOnlyBuffer();
+}
