@@ -16,7 +16,7 @@ import grpc
 import tensorflow as tf
 from tensorflow_serving.apis import model_pb2, predict_pb2, prediction_service_pb2_grpc
 
-BATCH = 16  # The server refuses a request larger than max_batch_size in config/batching.config.
+BATCH = 8  # The server refuses a request larger than max_batch_size in config/batching.config.
 TIMEOUT_SECONDS = 60
 
 

@@ -14,7 +14,7 @@ import urllib.error
 import urllib.request
 from typing import Any
 
-BATCH = 16  # The server refuses a request larger than max_batch_size in config/batching.config.
+BATCH = 8  # The server refuses a request larger than max_batch_size in config/batching.config.
 TIMEOUT_SECONDS = 70
 
 
