@@ -27,6 +27,9 @@ FORMAT_VERSION = 1
 SPARE_TOKENS = 16
 # Source tokens, times the beam, that are searched at once.
 _BATCH_TOKENS = 8192
+# Every step pays for a cache's unused places, and every change of its shape costs about two steps. So a cache that is
+# written in place grows by `_ROOM` places, and at first only to a short sentence's length and a few more.
+_ROOM, _FIRST_SPARE_ROOM = 16, 5
 
 
 class Found(NamedTuple):
@@ -115,17 +118,25 @@ class Translator(keras.Model):
     ) -> Found:
         """The graph that Python and both exports trace. ids is [batch, any width], and lengths [batch] bounds it.
 
-        With `write_in_place` the cache keeps one shape throughout; without it, the cache grows.
+        With `write_in_place` the cache keeps its shape for many steps at a time; without it, it grows at each.
         """
         source, target = self.tokenizers
         too_long = lengths > self.max_length
         lengths = tf.where(too_long, 0, lengths)
         places = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1)
         ids = tf.pad(ids, [[0, 0], [0, 1]])[:, : tf.size(places)]
-        ids = tf.where(places < lengths[:, None], ids, source.pad_id)
-        ids = tf.where(tf.equal(places, lengths[:, None]), source.end_id, ids)
+        ids = tf.where(places < tf.expand_dims(lengths, 1), ids, source.pad_id)
+        ids = tf.where(tf.equal(places, tf.expand_dims(lengths, 1)), source.end_id, ids)
         # A limit of 0 ends an empty or refused sentence at the first step.
         limit = tf.where(lengths > 0, self.length_ratio * lengths + SPARE_TOKENS, 0)
+
+        rows = batch_size(lengths) * beam
+
+        def make_room(cache: Any, position: tf.Tensor) -> tuple[Any, tf.Tensor]:
+            capacity = tf.shape(cache[0].key)[2]
+            full = tf.where(position > 0, position + _ROOM, capacity + _FIRST_SPARE_ROOM)
+            room = self.model.decoder.empty_cache(rows, full - capacity)
+            return tf.nest.map_structure(lambda old, new: append(old, new, position), cache, room), full
 
         problem = Problem(
             step=lambda *arguments: self.model.decode_step(*arguments, write_in_place or append),
@@ -133,19 +144,22 @@ class Translator(keras.Model):
             end_id=target.end_id,
             banned_ids=(target.pad_id, target.unknown_id, target.start_id),
             length_penalty=self.length_penalty,
+            make_room=make_room if write_in_place else None,
         )
-        rows = batch_size(lengths) * beam
-        cache = self.model.decoder.empty_cache(rows, tf.reduce_max(limit) + 1 if write_in_place else 0)
+        cache = self.model.decoder.empty_cache(
+            rows, tf.minimum(tf.size(places), _ROOM - _FIRST_SPARE_ROOM) if write_in_place else 0
+        )
         memory = self.model.encode(ids)
         if beam == 1:
             best = greedy_search(problem, cache, memory, limit)
         else:
             best = beam_search(problem, cache, memory, limit, beam, n_best)
 
-        searched = limit[:, None] > 0
-        status = tf.where(searched & (best.lengths >= limit[:, None]), int(Status.REACHED_LIMIT), int(Status.OK))
+        limit, too_long = tf.expand_dims(limit, 1), tf.expand_dims(too_long, 1)
+        searched = limit > 0
+        status = tf.where(searched & (best.lengths >= limit), int(Status.REACHED_LIMIT), int(Status.OK))
         scores = tf.where(searched | (best.scores < IMPOSSIBLE / 2), best.scores, 0.0)
-        return Found(best._replace(scores=scores), tf.where(too_long[:, None], int(Status.TOO_LONG), status))
+        return Found(best._replace(scores=scores), tf.where(too_long, int(Status.TOO_LONG), status))
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
         """Write one `.keras` file, atomically, with float32 layers and no optimizer."""

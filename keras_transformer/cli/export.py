@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
 from keras_transformer.quiet import import_tensorflow
 from keras_transformer.terminal import say
@@ -18,14 +19,39 @@ def export(
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The folder, or the .tflite file, to write.")],
     beam: Annotated[int, typer.Option(metavar="N", help="The beam size to build in; 1 is greedy.")] = DEFAULT_BEAM,
+    quantize: Annotated[
+        Literal["int8"] | None, typer.Option(help="For tflite: a quarter of the size, and faster.")
+    ] = None,
+    samples: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Source sentences to check the export on. Default: the run's samples.txt."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
 ) -> None:
-    """Write a text-in, text-out artefact that needs none of this package."""
+    """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
+    if quantize and artefact_format != "tflite":
+        raise SettingsError("--quantize is for --format tflite. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
+    sentences = _read_samples(samples, model)
     import_tensorflow()
     from keras_transformer import export as writers
     from keras_transformer.translator_file import load_translator
 
-    getattr(writers, artefact_format)(load_translator(model), out, beam=beam, overwrite=force)
-    size = sum(path.stat().st_size for path in [out, *out.rglob("*")] if path.is_file())
-    say(f"Wrote {out} ({size / 1e6:.1f} MB, beam {beam}).")
+    translator = load_translator(model)
+    if artefact_format == "tflite":
+        report = writers.tflite(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
+    else:
+        report = writers.saved_model(translator, out, beam=beam, samples=sentences, overwrite=force)
+    say(f"Wrote {out} (beam {beam}): {report}.")
+
+
+def _read_samples(file: Path | None, model: Path) -> list[str] | None:
+    from keras_transformer.data.lines import read_lines
+    from keras_transformer.training.run_folder import RunFolder
+
+    if file is not None:
+        return list(read_lines(file))
+    run = RunFolder(model if model.is_dir() else model.parent)
+    if model in (run.path, run.model) and run.samples.exists():
+        return [line for line in read_lines(run.samples) if line.strip()] or None
+    return None

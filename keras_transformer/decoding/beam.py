@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from keras_transformer.decoding.extension import extend, rows_of
 from keras_transformer.decoding.loop import State, run
 from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
 
@@ -19,33 +20,32 @@ class Live(NamedTuple):
 def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
     """Decode a batch. The cache has `beam` rows a sentence, and `limit` [batch] bounds each output's tokens.
 
-    A sentence is done once no live hypothesis could enter its n-best list at any length. If fewer than `n_best`
-    outputs exist, the others score below `IMPOSSIBLE / 2`.
+    A sentence is done once no live hypothesis could enter its n-best list even if its next `beam` tokens were
+    certain. If fewer than `n_best` outputs exist, the others score below `IMPOSSIBLE / 2`.
     """
     places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
 
     def advance(position: tf.Tensor, state: State) -> State:
         live = state.live
-        go_on, end, cache = problem.predict(tf.reshape(live.last, [-1]), position, state.cache, state.context)
-        vocabulary = go_on.shape[-1]
-        extended = tf.reshape(go_on, [-1, beam, vocabulary]) + live.log_probabilities[:, :, None]
-        log_probabilities, choices = tf.math.top_k(tf.reshape(extended, [-1, beam * vocabulary]), beam)
+        logits, cache = problem.step(tf.reshape(live.last, [-1]), position, state.cache, state.context)
+        log_probabilities, tokens, parents, ended = extend(problem, logits, live.log_probabilities)
 
         # An ending counts only if it would have made the beam. Without that, the small probability that label
         # smoothing leaves on an early end would beat a long translation.
-        ended = live.log_probabilities + tf.reshape(end, [-1, beam])
         at_limit = position >= state.limit
-        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0)) | at_limit[:, None]
-        ends &= (ended > IMPOSSIBLE / 2) & ~state.done[:, None]
+        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0)) | tf.expand_dims(at_limit, 1)
+        ends &= (ended > IMPOSSIBLE / 2) & tf.expand_dims(~state.done, 1)
         finished = Hypotheses(
-            ids=tf.reshape(live.ids, [-1, beam, tf.size(places)]),
+            ids=tf.reshape(live.ids, [batch_size(state.done), beam, tf.size(places)]),
             lengths=tf.zeros_like(live.last) + position,
             scores=tf.where(ends, problem.score(ended, position), IMPOSSIBLE),
         )
         best = _best_of(state.best, finished, n_best)
-        done = state.done | at_limit | (problem.score(log_probabilities[:, 0], state.limit) <= best.scores[:, -1])
+        # Looking ahead as far as the limit takes a third more steps, and almost never finds anything better.
+        hope = problem.score(log_probabilities[:, 0], tf.minimum(state.limit, position + beam))
+        done = state.done | at_limit | (hope <= best.scores[:, -1])
 
-        tokens, parents = choices % vocabulary, _rows(choices // vocabulary, beam)
+        parents = tf.reshape(parents, [-1])
         ids = tf.where(tf.equal(places, position), tf.reshape(tokens, [-1, 1]), tf.gather(live.ids, parents))
         cache = tf.nest.map_structure(lambda tensor: tf.gather(tensor, parents), cache)
         live = Live(ids, tokens, log_probabilities)
@@ -57,19 +57,14 @@ def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, be
     no_ids = tf.zeros([batch * beam, tf.size(places)], tf.int32)
     live = Live(no_ids, tf.fill([batch, beam], problem.start_id), first_only)
     nothing = Hypotheses.empty(batch, n_best, tf.size(places), score=IMPOSSIBLE)
-    return run(advance, State(tf.zeros([batch], tf.bool), limit, nothing, live, cache, context))
-
-
-def _rows(indices: tf.Tensor, each: int) -> tf.Tensor:
-    """Turn indices [batch, k] among each sentence's `each` rows into row numbers [batch·k]."""
-    return tf.reshape(indices + tf.range(tf.shape(indices)[0])[:, None] * each, [-1])
+    return run(advance, State(tf.zeros([batch], tf.bool), limit, nothing, live, cache, context), problem.make_room)
 
 
 def _best_of(old: Hypotheses, new: Hypotheses, count: int) -> Hypotheses:
     ids, lengths, scores = (tf.concat(pair, axis=1) for pair in zip(old, new, strict=True))
     best_scores, order = tf.math.top_k(scores, count)
-    rows = tf.reshape(_rows(order, scores.shape[1]), [-1, count])
-    ids = tf.gather(tf.reshape(ids, [-1, tf.shape(ids)[2]]), rows)
+    rows = tf.reshape(rows_of(order, scores.shape[1]), [-1, count])
+    ids = tf.gather(tf.reshape(ids, [batch_size(scores) * scores.shape[1], tf.shape(ids)[2]]), rows)
     return Hypotheses(ids, tf.gather(tf.reshape(lengths, [-1]), rows), best_scores)
 
 

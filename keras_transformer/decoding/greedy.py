@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_transformer.decoding.extension import extend
 from keras_transformer.decoding.loop import State, run
 from keras_transformer.decoding.problem import Hypotheses, Problem, batch_size
 
@@ -13,20 +14,21 @@ def greedy_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor) 
     places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
 
     def advance(position: tf.Tensor, state: State) -> State:
-        go_on, end, cache = problem.predict(state.live, position, state.cache, state.context)
-        chosen, tokens = (column[:, 0] for column in tf.math.top_k(go_on))
-        ends = ((end >= chosen) & (position > 0)) | (position >= state.limit)
-        gained = tf.where(state.done, 0.0, tf.where(ends, end, chosen))
-        done = state.done | ends
+        logits, cache = problem.step(state.live, position, state.cache, state.context)
+        best = state.best
+        going_on, tokens, _, ended = extend(problem, logits, best.scores)
+        was_done, limit = tf.expand_dims(state.done, 1), tf.expand_dims(state.limit, 1)
+        ends = ((ended >= going_on) & (position > 0)) | (position >= limit)
+        done = was_done | ends
         best = Hypotheses(
-            ids=tf.where(tf.equal(places, position), tokens[:, None, None], state.best.ids),
-            lengths=state.best.lengths + tf.cast(~done, tf.int32)[:, None],
-            scores=state.best.scores + gained[:, None],
+            ids=tf.where(tf.equal(places, position), tf.expand_dims(tokens, 2), best.ids),
+            lengths=best.lengths + tf.cast(~done, tf.int32),
+            scores=tf.where(was_done, best.scores, tf.where(ends, ended, going_on)),
         )
-        return state._replace(done=done, best=best, live=tokens, cache=cache)
+        return state._replace(done=tf.reshape(done, [-1]), best=best, live=tf.reshape(tokens, [-1]), cache=cache)
 
     batch = batch_size(limit)
     empty = Hypotheses.empty(batch, 1, tf.size(places), score=0.0)
     start = tf.fill([batch], problem.start_id)
-    best = run(advance, State(tf.zeros([batch], tf.bool), limit, empty, start, cache, context))
+    best = run(advance, State(tf.zeros([batch], tf.bool), limit, empty, start, cache, context), problem.make_room)
     return best._replace(scores=problem.score(best.scores, best.lengths))

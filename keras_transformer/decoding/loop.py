@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.problem import Hypotheses
+from keras_transformer.decoding.problem import Hypotheses, MakeRoom
 
 
 class State(NamedTuple):
@@ -19,21 +19,29 @@ class State(NamedTuple):
     context: Any
 
 
-def run(advance: Callable[[tf.Tensor, State], State], state: State) -> Hypotheses:
+def run(advance: Callable[[tf.Tensor, State], State], state: State, make_room: MakeRoom | None = None) -> Hypotheses:
     """Call `advance(position, state)` for positions 0, 1, … and return each sentence's `best`."""
     single = state.done.shape[0] == 1
     shapes = tf.nest.map_structure(lambda tensor: _loop_shape(tensor, single), state)
 
+    def repeat(body: Callable[..., Any], position: tf.Tensor, state: State, more: Callable[..., tf.Tensor]) -> Any:
+        return tf.while_loop(more, body, (position, state), shape_invariants=(position.shape, shapes))
+
+    def step(position: tf.Tensor, state: State) -> Any:
+        return position + 1, advance(position, state)
+
     def advance_while(position: tf.Tensor, state: State, more: Callable[[State], tf.Tensor]) -> Any:
-        return tf.while_loop(
-            lambda position, state: more(state),
-            lambda position, state: (position + 1, advance(position, state)),
-            (position, state),
-            shape_invariants=(position.shape, shapes),
-        )
+        if make_room is None:
+            return repeat(step, position, state, lambda _, state: more(state))
+
+        def fill_cache(position: tf.Tensor, state: State) -> Any:
+            cache, full = make_room(state.cache, position)
+            return repeat(step, position, state._replace(cache=cache), lambda at, state: more(state) & (at < full))
+
+        return repeat(fill_cache, position, state, lambda _, state: more(state))
 
     if single:
-        return advance_while(tf.constant(0), state, lambda state: ~state.done[0])[1].best
+        return advance_while(tf.constant(0), state, lambda state: ~tf.reshape(state.done, []))[1].best
 
     def advance_and_drop(position: tf.Tensor, state: State, places: tf.Tensor, results: Hypotheses) -> Any:
         # Dropping copies the cache, so it waits until an eighth of the batch is done.

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import tensorflow as tf
 
 # The log-probability of what may not happen. It is finite, so that arithmetic on it gives no NaN.
@@ -14,6 +13,8 @@ IMPOSSIBLE = -1e9
 # The cache is a nest of tensors with one row a hypothesis, and an axis that starts at size 0 may grow.
 # The context is a nest with one row a sentence, and never changes.
 Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
+# (cache, position) -> (a longer cache, the position at which that is full), for a step that writes in place.
+MakeRoom: TypeAlias = Callable[[Any, tf.Tensor], tuple[Any, tf.Tensor]]
 
 
 class Hypotheses(NamedTuple):
@@ -29,9 +30,9 @@ class Hypotheses(NamedTuple):
         return cls(tf.zeros([*shape, capacity], tf.int32), tf.zeros(shape, tf.int32), tf.fill(shape, score))
 
 
-def batch_size(vector: tf.Tensor) -> Any:
-    """Return a vector's size, as a plain number if it is known: a graph for one sentence then has fixed shapes."""
-    return vector.shape[0] or tf.size(vector)
+def batch_size(tensor: tf.Tensor) -> Any:
+    """Return the first size, as a plain number if it is known: a graph for one sentence then has fixed shapes."""
+    return tensor.shape[0] or tf.shape(tensor)[0]
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,8 @@ class Problem:
     end_id: int
     banned_ids: tuple[int, ...] = ()
     length_penalty: float = 0.6
+    make_room: MakeRoom | None = None
 
     def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         """log P / ((5 + |Y|) / 6)^alpha (Wu et al. 2016), where |Y| is `length` plus the end token."""
         return log_probability / tf.pow((6.0 + tf.cast(length, tf.float32)) / 6.0, self.length_penalty)
-
-    def predict(self, tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any) -> tuple[Any, Any, Any]:
-        """Return the log-probabilities of going on [rows, vocabulary] and of ending [rows], and the new cache."""
-        logits, cache = self.step(tokens, position, cache, context)
-        log_probabilities = tf.nn.log_softmax(logits)
-        # Banning after the softmax keeps a score the model's own probability.
-        ban = np.zeros(logits.shape[-1], np.float32)
-        ban[[*self.banned_ids, self.end_id]] = IMPOSSIBLE
-        return log_probabilities + ban, log_probabilities[:, self.end_id], cache

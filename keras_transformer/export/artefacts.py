@@ -1,7 +1,10 @@
 """Translate with any of the three artefacts alike. A `.tflite` file needs no TensorFlow."""
 
+import functools
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +16,8 @@ from keras_transformer.quiet import import_tensorflow, native_output_hidden
 from keras_transformer.translation import DEFAULT_BEAM, Status, Translation, search_by_sentence
 
 _BATCH = 64
+# Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
+_GROUP, _MOST_INTERPRETERS = 16, 8
 
 
 class Artefact(Protocol):
@@ -44,6 +49,10 @@ def open_artefact(path: Path, beam: int | None = None, n_best: int = 1) -> tuple
     return load_translator(path), beam
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _open_export(path: Path) -> "_Export":
     try:
         return _SavedModel(path) if path.is_dir() else _TFLite(path)
@@ -69,24 +78,42 @@ class _Export(ABC):
 
 
 class _TFLite(_Export):
+    """An interpreter takes one sentence and serves one thread, so many sentences get an interpreter a core."""
+
     def __init__(self, path: Path) -> None:
         with native_output_hidden():
             from ai_edge_litert.interpreter import Interpreter
 
-            interpreter = Interpreter(str(path))
+            # Read once, so that later interpreters are of the same model even if the file is replaced.
+            self._new_interpreter = functools.partial(Interpreter, model_content=path.read_bytes())
+            interpreter = self._new_interpreter()
             super().__init__(path, interpreter.get_signature_runner("metadata")()["json"].tobytes())
-            self._run = interpreter.get_signature_runner("translate")
-            self._run(text=np.zeros(0, np.uint8))
+            run = interpreter.get_signature_runner("translate")
+            run(text=np.zeros(0, np.uint8))
+        self._idle = [run]
 
     def _translate(self, sentences: list[bytes]) -> list[Translation]:
+        groups = [sentences[start : start + _GROUP] for start in range(0, len(sentences), _GROUP)]
+        if len(groups) == 1:
+            return self._translate_group(sentences)
+        with ThreadPoolExecutor(min(usable_cores(), _MOST_INTERPRETERS)) as pool:
+            return [found for group in pool.map(self._translate_group, groups) for found in group]
+
+    def _translate_group(self, sentences: list[bytes]) -> list[Translation]:
         try:
-            outputs = (self._run(text=np.frombuffer(sentence, np.uint8)) for sentence in sentences)
+            run = self._idle.pop()
+        except IndexError:
+            run = self._new_interpreter().get_signature_runner("translate")
+        try:
+            outputs = (run(text=np.frombuffer(sentence, np.uint8)) for sentence in sentences)
             return [
                 Translation(out["translation"].tobytes().decode(), float(out["score"]), Status(int(out["status"])))
                 for out in outputs
             ]
         except (RuntimeError, ValueError) as error:
             raise ModelError.damaged(self.path, error) from error
+        finally:
+            self._idle.append(run)
 
 
 class _SavedModel(_Export):

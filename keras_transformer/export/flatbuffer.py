@@ -55,6 +55,8 @@ class Graph:
         self._model, self.subgraph = model, subgraph
         subgraph.operators = subgraph.operators or []
         self.tensors, self.operators = subgraph.tensors, subgraph.operators
+        for operator in self.operators:
+            operator.inputs, operator.outputs = _listed(operator.inputs), _listed(operator.outputs)
 
     def kind(self, operator: Any) -> int:
         code = self._model.operatorCodes[operator.opcodeIndex]
@@ -62,6 +64,21 @@ class Graph:
 
     def find(self, kind: int) -> list[Any]:
         return [operator for operator in self.operators if self.kind(operator) == kind]
+
+    def producer(self, index: int, kind: int) -> Any:
+        """Return the operator that computes a tensor, if it is of this kind."""
+        found = next((operator for operator in self.operators if operator.outputs[0] == index), None)
+        return found if found is not None and self.kind(found) == kind else None
+
+    def readers(self, index: int) -> list[Any]:
+        """Return the operators that read a tensor, and the subgraph if the tensor is one of its outputs."""
+        readers = [operator for operator in self.operators if index in operator.inputs]
+        return [*readers, self.subgraph] if index in self.subgraph.outputs else readers
+
+    def bypass(self, operator: Any, index: int) -> None:
+        """Let operators read tensor `index` in place of this operator's result."""
+        for reader in self.operators:
+            reader.inputs = [index if old == operator.outputs[0] else old for old in reader.inputs]
 
     def shape(self, index: int) -> list[int]:
         """Return a tensor's shape, with -1 for a size that changes."""
@@ -87,7 +104,7 @@ class Graph:
 
     def add_constant(self, value: NDArray) -> int:
         index, buffer = self.add_tensor(list(value.shape), value.dtype), schema.BufferT()
-        buffer.data = value.reshape(-1).view(np.uint8)
+        buffer.data = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
         self.tensors[index].buffer = len(self._model.buffers)
         self._model.buffers.append(buffer)
         return index
@@ -103,7 +120,7 @@ class Graph:
             codes.append(code)
             known.append((kind, version))
         operator.opcodeIndex = known.index((kind, version))
-        operator.inputs, operator.outputs = np.array(inputs, np.int32), np.array(outputs, np.int32)
+        operator.inputs, operator.outputs = list(inputs), list(outputs)
         if options is not None:
             operator.builtinOptions = options
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
@@ -134,7 +151,8 @@ class Graph:
         renumbered[order] = range(len(order))
         self.tensors[:] = [self.tensors[index] for index in order]
         for owner in (subgraph, *kept):
-            owner.inputs, owner.outputs = renumbered[_listed(owner.inputs)], renumbered[_listed(owner.outputs)]
+            owner.inputs = renumbered[_listed(owner.inputs)].tolist()
+            owner.outputs = renumbered[_listed(owner.outputs)].tolist()
         for signature in self._model.signatureDefs:
             if self._model.subgraphs[signature.subgraphIndex] is subgraph:
                 for entry in (*_listed(signature.inputs), *signature.outputs):
@@ -165,4 +183,4 @@ def _keep_used(items: list[Any], users: list[Any], field: str) -> list[Any]:
 
 def _listed(vector: Any) -> list[Any]:
     """The schema reads an empty vector as None."""
-    return [] if vector is None else list(vector)
+    return [] if vector is None else np.asarray(vector).tolist()

@@ -20,6 +20,11 @@ def lookup(table: ArrayLike, indices: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.gather(values.astype(dtype), indices), tf.int32)
 
 
+def length(vector: tf.Tensor) -> tf.Tensor:
+    """`tf.size` converts to a product, which needs scratch tensors that LiteRT plans anew for each input."""
+    return tf.shape(vector)[0]
+
+
 def column(values: tf.Tensor) -> tf.Tensor:
     """[n] → [n, 1] in one operator, where `values[:, None]` converts to two."""
     return tf.reshape(values, [-1, 1])
@@ -33,13 +38,13 @@ def true_positions(mask: tf.Tensor) -> tf.Tensor:
 def windows(values: tf.Tensor, width: int, fill: int, *, before: int = 0) -> tf.Tensor:
     """[n] → [n, width], whose row i starts at `values[i - before]` and reads `fill` beyond either end."""
     padded = tf.pad(values, [[before, width - 1 - before]], constant_values=fill)
-    return tf.gather(padded, column(tf.range(tf.size(values))) + tf.range(width))
+    return tf.gather(padded, column(tf.range(length(values))) + tf.range(width))
 
 
 def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
     """Return `range(start, start + count)` for each pair, joined. The counts must not all be 0."""
     ends = tf.cumsum(counts)
-    total = tf.reduce_sum(counts)
+    total = ends[-1]
     ranges_ending_at = tf.scatter_nd(column(ends), tf.ones_like(ends), [total + 1])
     owners = tf.cumsum(ranges_ending_at)[:-1]
     return tf.range(total) + tf.gather(starts + counts - ends, owners)

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.export.graph_arrays import concatenated_ranges, lookup, windows
+from keras_transformer.export.graph_arrays import concatenated_ranges, length, lookup, windows
 from keras_transformer.export.graph_normalizer import parse_supported_model
 from keras_transformer.export.graph_utf8 import NEVER_VALID, read_characters
 from keras_transformer.text.normalization import SPACE_MARK, UNPRINTABLE
@@ -36,6 +36,7 @@ class GraphDetokenizer:
             opens_with_mark.append(piece.piece.startswith(SPACE_MARK))
             starts_text.append(bool(spelling) and piece.type != piece.CONTROL and piece.piece != SPACE_MARK)
 
+        self._is_doubtful = np.array([*(not _is_clean(spelling) for spelling in spellings), False])
         self._sentinel_id = len(spellings)
         spellings.append(bytes([_BARRIER]))
         self._spellings = np.frombuffer(b"".join(spellings), np.uint8)
@@ -50,7 +51,18 @@ class GraphDetokenizer:
         printed = tf.minimum(tf.cumsum(lookup(self._starts_text, ids), exclusive=True), 1)
         starts = lookup(self._offsets, ids) + lookup(self._opens_with_mark, ids) * (1 - printed)
         data = lookup(self._spellings, concatenated_ranges(starts, lookup(self._offsets, ids + 1) - starts))
-        return tf.cast(_repair(data), tf.uint8)[:-1]
+        # Repair is half of the work here, and few translations have a piece that could need it.
+        # LiteRT prepares even an unused branch, up to its first shape that depends on a value: hence the slice.
+        doubtful = tf.reduce_max(lookup(self._is_doubtful, ids)) * length(data)
+        return tf.cast(tf.cond(doubtful > 0, lambda: _repair(data[:doubtful]), lambda: data), tf.uint8)[:-1]
+
+
+def _is_clean(spelling: bytes) -> bool:
+    """Tell whether these bytes are whole, printable characters."""
+    try:
+        return set(UNPRINTABLE).isdisjoint(map(ord, spelling.decode()))
+    except UnicodeDecodeError:
+        return False
 
 
 def _repair(data: tf.Tensor) -> tf.Tensor:
@@ -60,7 +72,7 @@ def _repair(data: tf.Tensor) -> tf.Tensor:
     stray = ~in_character & tf.not_equal(data, _BARRIER)
     unprintable = (lookup(_IS_UNPRINTABLE, tf.minimum(points, len(_IS_UNPRINTABLE) - 1)) * sizes) > 0
 
-    starts = tf.where(unprintable, 0, tf.where(stray, 1, tf.range(tf.size(data)) + len(_SUBSTITUTES)))
+    starts = tf.where(unprintable, 0, tf.where(stray, 1, tf.range(length(data)) + len(_SUBSTITUTES)))
     counts = tf.where(unprintable, 1, tf.where(stray, len(_SUBSTITUTES) - 1, sizes))
     counts = tf.concat([counts[:-1], [1]], 0)
     return tf.gather(tf.concat([_SUBSTITUTES, data], 0), concatenated_ranges(starts, counts))

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_transformer.export.graph_arrays import lookup, windows
+from keras_transformer.export.graph_arrays import length, lookup, windows
 from keras_transformer.text.pieces import Pieces
 
 _BEYOND_UNICODE = 0x110000
@@ -41,7 +41,7 @@ class GraphMatcher:
         following = windows(points, self._longest, _BEYOND_UNICODE)
         # The converter leaves int64 constants unaligned, which LiteRT warns about on every load. Multiplying by a
         # value that it cannot foresee keeps them int32 in the file.
-        one = tf.minimum(tf.size(points), 1)
+        one = tf.minimum(length(points), 1)
         weights, bucket_count = tf.cast(one * self._weights, tf.int64), tf.cast(one * len(self._divisors), tf.int64)
         hashes = tf.cumsum(tf.cast(following + 1, tf.int64) * weights, axis=1)
         divisors = tf.cast(lookup(self._divisors, tf.cast(hashes % bucket_count, tf.int32)), tf.int64)

@@ -1,18 +1,21 @@
 """A SentencePiece model's own normalisation rule, in TFLite builtins."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import sentencepiece
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from keras_transformer.errors import ModelError
-from keras_transformer.export.graph_arrays import concatenated_ranges, follow, lookup, true_positions, windows
+from keras_transformer.export.graph_arrays import concatenated_ranges, follow, length, lookup, true_positions, windows
 from keras_transformer.export.graph_utf8 import NEVER_VALID, read_characters
 from keras_transformer.text.normalization import SPACE_MARK, silence_sentencepiece
 from keras_transformer.text.pieces import parse_model
 
 _SPACE = ord(" ")
+_DROPPED = -1
 _BLOCK = 256  # The children of a trie node lie in one aligned block of this many units.
 
 
@@ -43,7 +46,11 @@ class GraphNormalizer:
             raise ModelError("TFLite cannot hold a rule that writes two spaces in a row. Export a SavedModel instead.")
         self._longest_rule = max((len(source.encode()) for source, _ in rules), default=0)
         self._rules_span_characters = any(len(source) > 1 for source, _ in rules)
-        if rules:
+        # Our own rule only swaps or drops single characters, which takes a fifth of the trie's operators.
+        self._is_simple = all(len(old) == 1 and len(new) <= 1 and old != " " for old, new in rules)
+        if self._is_simple:
+            self._swaps = _swap_table({ord(old): ord(new) if new else _DROPPED for old, new in rules})
+        else:
             self._unpack(charsmap)
 
     def _unpack(self, charsmap: bytes) -> None:
@@ -77,24 +84,29 @@ class GraphNormalizer:
         data = tf.pad(tf.cast(text, tf.int32), [[0, 1]], constant_values=NEVER_VALID)
         sizes, points = read_characters(data)
         # Well-formed characters cannot overlap, so they cover the text exactly if their sizes add up to it.
-        valid = tf.equal(tf.reduce_sum(sizes) + 1, tf.size(data))
+        valid = tf.equal(tf.reduce_sum(sizes) + 1, length(data))
 
-        is_sentinel = tf.one_hot(tf.size(data) - 1, tf.size(data), dtype=tf.int32)
+        is_sentinel = tf.one_hot(length(data) - 1, length(data), dtype=tf.int32)
         points += _SPACE * is_sentinel
-        counts = tf.minimum(sizes, 1) + is_sentinel
-        if self._longest_rule:
-            points = self._replace(data, points, counts)
+        if self._is_simple:
+            points = self._swap(points, sizes + is_sentinel)
         else:
-            points = tf.gather(points, true_positions(counts > 0))
+            points = self._replace(data, points, tf.minimum(sizes, 1) + is_sentinel)
         return _mark_spaces(points), valid
 
+    def _swap(self, points: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
+        old, new = self._swaps
+        slots = points % len(old)
+        points = tf.where(tf.equal(lookup(old, slots), points), lookup(new, slots), points)
+        return tf.gather(points, true_positions(tf.minimum(sizes - 1, points) > _DROPPED))
+
     def _replace(self, data: tf.Tensor, points: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
-        positions = tf.range(tf.size(data))
+        positions = tf.range(length(data))
         rules, rule_sizes = self._longest_rules(data)
         starts = tf.where(rules > 0, lookup(self._replacement_starts, rules), positions + len(self._replacements))
         counts = tf.where(rules > 0, lookup(self._replacement_sizes, rules), counts)
         if self._rules_span_characters:
-            last = tf.size(data) - 1
+            last = length(data) - 1
             visited = follow(tf.minimum(positions + rule_sizes, last), tf.constant(0), last)
             starts, counts = tf.gather(starts, visited), tf.gather(counts, visited)
         return tf.gather(tf.concat([self._replacements, points], 0), concatenated_ranges(starts, counts))
@@ -111,11 +123,20 @@ class GraphNormalizer:
         return rules, sizes
 
 
+def _swap_table(swaps: dict[int, int]) -> NDArray:
+    """Return [2, size]: each old code point and its new one, at the old one's remainder by the size."""
+    size = next(size for size in itertools.count(1) if len({old % size for old in swaps}) == len(swaps))
+    table = np.full((2, size), -1, np.int32)
+    for old, new in swaps.items():
+        table[:, old % size] = old, new
+    return table
+
+
 def _mark_spaces(points: tf.Tensor) -> tf.Tensor:
     """Start with a space, keep one of each run and, of those at the end, only one as the sentinel."""
     points = tf.pad(points, [[1, 0]], constant_values=_SPACE)
     is_space = tf.equal(points, _SPACE)
     follows_space = tf.concat([[False], is_space[:-1]], 0)
     points = tf.gather(tf.where(is_space, ord(SPACE_MARK), points), true_positions(~(is_space & follows_space)))
-    ends = tf.range(1, tf.size(points) + 1) * tf.cast(tf.not_equal(points, ord(SPACE_MARK)), tf.int32)
+    ends = tf.range(1, length(points) + 1) * tf.cast(tf.not_equal(points, ord(SPACE_MARK)), tf.int32)
     return points[: tf.reduce_max(ends) + 1]

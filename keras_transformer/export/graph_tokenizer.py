@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
-from keras_transformer.export.graph_arrays import column, follow, lookup, true_positions, windows
+from keras_transformer.export.graph_arrays import column, follow, length, lookup, true_positions, windows
 from keras_transformer.export.graph_matcher import GraphMatcher
 from keras_transformer.export.graph_normalizer import GraphNormalizer
 from keras_transformer.export.graph_utf8 import write_characters
@@ -34,8 +34,8 @@ class GraphTokenizer:
         # Of equal paths SentencePiece keeps the one whose last piece is longest, and that is the first column.
         best_before = windows(_best_path_scores(scores), longest + 1, 0, before=longest)[:, :-1]
         columns = tf.argmax(best_before + scores, axis=1, output_type=tf.int32)
-        positions = tf.range(tf.size(points))
-        ends = tf.reverse(follow(tf.maximum(positions + columns - longest, 0), tf.size(points) - 1, 0), [0])
+        positions = tf.range(length(points))
+        ends = tf.reverse(follow(tf.maximum(positions + columns - longest, 0), length(points) - 1, 0), [0])
 
         # The first end is position 0, which stands in as the sentinel.
         ids = tf.gather(tf.reshape(candidates, [-1]), tf.gather(positions * longest + columns, ends))
@@ -52,7 +52,7 @@ class GraphTokenizer:
         unmatched = np.array([self._pieces.unknown_id] + [-1] * (longest - 1), np.int32)
         by_start = tf.pad(tf.where(by_start < 0, unmatched, by_start), [[longest, 0], [0, 0]], constant_values=-1)
         diagonal = np.arange(1, longest + 1, dtype=np.int32) * (longest - 1)
-        return tf.gather(tf.reshape(by_start, [-1]), column(tf.range(tf.size(points))) * longest + diagonal)
+        return tf.gather(tf.reshape(by_start, [-1]), column(tf.range(length(points))) * longest + diagonal)
 
     def _spell_unknown(self, ids: tf.Tensor, last_points: tf.Tensor) -> tf.Tensor:
         sizes, data = write_characters(last_points)

@@ -110,7 +110,9 @@ class _Graph:
         """The model and the search, which both signatures call. The last of `ids` is a filler."""
         accepted = tf.equal(refusal, int(Status.OK))
         length = tf.reshape(tf.where(accepted, tf.size(ids) - 1, 0), [1])
-        best, status = self.translator.search_ids(ids[None], length, self._beam, write_in_place=_write_in_place)
+        best, status = self.translator.search_ids(
+            tf.expand_dims(ids, 0), length, self._beam, write_in_place=_write_in_place
+        )
         return {
             "ids": tf.reshape(best.ids, [-1]),
             "length": tf.reshape(best.lengths, []),

@@ -1,5 +1,6 @@
 import json
 
+import keras
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -7,6 +8,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 import keras_transformer as kt
 from keras_transformer.errors import ModelError
+from keras_transformer.export.artefacts import open_artefact
+from keras_transformer.export.flatbuffer import Flatbuffer, Op
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +36,44 @@ def test_one_interpreter_translates_inputs_of_changing_length_like_keras(transla
     assert_translates_like(translator, interpreter, [*texts, "猫", "", " \t", "🙂 a", texts[0]], beam=4)
 
 
-def test_a_greedy_export_translates_like_keras(translator, pairs, tmp_path):
-    kt.export.tflite(translator, tmp_path / "greedy.tflite", beam=1)
-    texts = ["", *(source for source, _ in pairs[:40])]
-    assert_translates_like(translator, Interpreter(str(tmp_path / "greedy.tflite")), texts, beam=1)
+def test_a_greedy_export_of_the_paper_s_order_translates_like_keras_as_its_cache_grows(tokenizers, pairs, tmp_path):
+    keras.utils.set_random_seed(0)
+    shape = {"encoder_layers": 1, "decoder_layers": 2, "width": 32, "tie_output": False, "norm_first": False}
+    untrained = kt.Translator(kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **shape), tokenizers[1])
+    kt.export.tflite(untrained, tmp_path / "greedy.tflite", beam=1)
+    texts = ["", "I", *(target for _, target in pairs[:10]), "the cat " * 15]
+    assert untrained.search(texts, 1)[-1][0].status == 3
+    assert_translates_like(untrained, Interpreter(str(tmp_path / "greedy.tflite")), texts, beam=1)
+
+
+def test_many_sentences_go_through_several_interpreters_in_order(interpreter, tflite_file, pairs):
+    texts = [source for source, _ in pairs[:100]]
+    found = open_artefact(tflite_file)[0].search(texts, 4, 1)
+    assert [best for (best,) in found] == [run(interpreter, text.encode()) for text in texts]
+
+
+def test_xnnpack_is_applied(python, tflite_file):
+    program = """
+import sys, numpy
+from ai_edge_litert.interpreter import Interpreter
+Interpreter(sys.argv[1]).get_signature_runner("translate")(text=numpy.zeros(0, numpy.uint8))
+"""
+    assert "XNNPACK" in python("-c", program, tflite_file).stderr
+
+
+def test_the_signatures_share_one_search_that_is_free_of_repeated_work(translator, tflite_file):
+    graphs, config = Flatbuffer(tflite_file.read_bytes()).graphs, translator.model.config
+    encoder, step = sorted((graph for graph in graphs if graph.find(Op.FULLY_CONNECTED)), key=writes_cache)
+    assert len(step.find(Op.FULLY_CONNECTED)) <= 8 * config.decoder_layers + 1
+    assert len(step.find(Op.RANGE)) == 1
+    for graph in (encoder, step):
+        assert len(graph.find(Op.MEAN)) == len(graph.find(Op.RSQRT)) + 1
+        assert not graph.find(Op.COS)
+        assert all(graph.value(reshape.inputs[1]) is not None for reshape in graph.find(Op.RESHAPE))
+
+
+def writes_cache(graph):
+    return bool(graph.find(Op.DYNAMIC_UPDATE_SLICE))
 
 
 @pytest.mark.parametrize(
