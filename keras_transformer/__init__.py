@@ -58,6 +58,7 @@ register_with_keras(
         "Encoder": "layers",
         "EncoderBlock": "layers",
         "FeedForward": "layers",
+        "FusedAdam": "training.optimizer",
         "LayerNorm": "layers.layer_norm",
         "MultiHeadAttention": "layers",
         "OutputProjection": "layers",

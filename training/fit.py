@@ -10,7 +10,7 @@ pairs, validation, path = kt.read_pairs(sys.argv[1]), kt.read_pairs(sys.argv[2])
 source = kt.Tokenizer.train((text for text, _ in pairs), vocabulary_size=4000)
 target = kt.Tokenizer.train((text for _, text in pairs), vocabulary_size=4000)
 model = kt.Transformer.from_preset(
-    "tiny", source.vocabulary_size, target_vocabulary_size=target.vocabulary_size, dropout=0.2
+    "tiny", source.vocabulary_size, target_vocabulary_size=target.vocabulary_size, dropout=0.3
 )
 translator = kt.Translator(model, (source, target))
 

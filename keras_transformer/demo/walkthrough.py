@@ -20,10 +20,10 @@ _SETTINGS = {
     "dropout": 0.1,
     "batch_tokens": 1024,
     "warmup_steps": 100,
-    "learning_rate": 0.003,
+    "learning_rate": 0.004,
     "validate_every": 100,
     "samples": 0,
-    "steps": 500,
+    "steps": 700,
 }
 
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from keras_transformer.training.callbacks.progress import Progress
     from keras_transformer.training.callbacks.validation import TranslationScores
     from keras_transformer.training.loss import SmoothedCrossEntropy
+    from keras_transformer.training.optimizer import adam
     from keras_transformer.training.process import tune_process
-    from keras_transformer.training.schedule import WarmupSchedule, adam
+    from keras_transformer.training.schedule import WarmupSchedule
     from keras_transformer.training.trainer import Trainer
 
 __all__ = [
@@ -42,7 +43,7 @@ __getattr__ = lazy_attributes(
         "TrainingLog": "callbacks.log",
         "TranslationScores": "callbacks.validation",
         "WarmupSchedule": "schedule",
-        "adam": "schedule",
+        "adam": "optimizer",
         "tune_process": "process",
     },
 )

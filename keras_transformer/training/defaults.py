@@ -21,7 +21,8 @@ _VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
 _BYTES_PER_PIECE = 200
 # Byte pieces and special ids, and some room for pieces longer than a character.
 _LEAST_PIECES = 1000
-_SMALL_CORPUS_PAIRS = 200_000
+# Dropout for corpora below so many pairs. Larger ones get the preset's.
+_DROPOUT_BELOW = {500_000: 0.2, 50_000: 0.3}
 
 
 def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None) -> dict[str, Any]:
@@ -38,8 +39,8 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     values.update(shared_vocabulary=shared, vocabulary_size=min(values["vocabulary_size"], enough))
     if survey.languages is not None:
         values["languages"] = ",".join(survey.languages)
-    if survey.pairs < _SMALL_CORPUS_PAIRS and preset != "big":
-        values["dropout"] = 0.2
+    rates = [rate for pairs, rate in _DROPOUT_BELOW.items() if survey.pairs < pairs]
+    values["dropout"] = max([PRESETS[preset].get("dropout", TransformerConfig.dropout), *rates])
     if parent is not None:
         values.update(learning_rate=values["learning_rate"] / 4, warmup_steps=values["warmup_steps"] // 4)
 

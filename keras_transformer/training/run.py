@@ -26,9 +26,10 @@ from keras_transformer.training.callbacks.log import TrainingLog
 from keras_transformer.training.callbacks.progress import Progress
 from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
 from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
 from keras_transformer.training.run_folder import RunFolder
-from keras_transformer.training.schedule import WarmupSchedule, adam
+from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import Settings, model_config
 from keras_transformer.training.trainer import Trainer
 from keras_transformer.translator import SPARE_TOKENS, Translator

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -71,6 +71,7 @@ class RunFolder:
             ]
             if others:
                 raise TrainingError(f"{self.path} holds {min(others)} but no run to resume. Choose another --out.")
+        created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / _LOCK).acquire(blocking=False)
@@ -78,7 +79,13 @@ class RunFolder:
             raise TrainingError(f"Another process is training in {self.path}. Stop it, or use another --out.") from None
         with lock:
             remove_partial_writes(self.path)
-            yield
+            try:
+                yield
+            finally:
+                if created and not self._record.exists():  # The run never started.
+                    (self.path / _LOCK).unlink(missing_ok=True)
+                    with suppress(OSError):
+                        self.path.rmdir()
 
     def read_record(self) -> RunRecord | None:
         if not self._record.exists():

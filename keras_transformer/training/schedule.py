@@ -1,4 +1,4 @@
-"""The optimizer and its learning rate (paper, section 5.3)."""
+"""The learning rate (paper, section 5.3)."""
 
 from typing import Any, Self
 
@@ -31,8 +31,3 @@ class WarmupSchedule(keras.optimizers.schedules.LearningRateSchedule):
 
     def get_config(self) -> dict[str, Any]:
         return {"peak": self.peak, "warmup_steps": self.warmup_steps}
-
-
-def adam(learning_rate: float | keras.optimizers.schedules.LearningRateSchedule) -> keras.optimizers.Adam:
-    """Return Keras's Adam with the paper's β₁ = 0.9, β₂ = 0.98 and ε = 10⁻⁹."""
-    return keras.optimizers.Adam(learning_rate, beta_1=0.9, beta_2=0.98, epsilon=1e-9)

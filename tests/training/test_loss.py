@@ -48,3 +48,17 @@ def test_the_optimizer_is_the_papers(step):
     optimizer.iterations.assign(step - 1)
     assert float(optimizer.learning_rate) == pytest.approx(512**-0.5 * min(step**-0.5, step * 4000**-1.5), rel=1e-5)
     assert (optimizer.beta_1, optimizer.beta_2, optimizer.epsilon) == (0.9, 0.98, 1e-9)
+
+
+def test_the_fused_optimizer_takes_the_steps_of_the_stock_one():
+    random = np.random.default_rng(0)
+    start, gradients = random.normal(size=(3, 4)), random.normal(size=(5, 3, 4)).astype("float32")
+    schedule = WarmupSchedule(0.1, 2)
+    results = []
+    for optimizer in (adam(schedule), keras.optimizers.Adam(schedule, 0.9, 0.98, 1e-9)):
+        weight = keras.Variable(start, dtype="float32")
+        for gradient in gradients:
+            optimizer.apply([tf.constant(gradient)], [weight])
+        results.append(weight.numpy())
+    assert_allclose(*results, atol=1e-5)
+    assert np.abs(results[0] - start).max() > 0.1

@@ -62,14 +62,15 @@ class Progress(keras.callbacks.Callback):
         if now - self._shown_at < (0.25 if console.is_terminal else _QUIET_SECONDS):
             return
         self._shown_at = now
-        line = self._describe({"loss": logs["loss"], "tokens_per_second": self._speed})
+        line = self._describe({"loss": logs["loss"], "tokens_per_second": self._speed or None})
         if console.is_terminal:
             self._bar.update(self._task, description=line, completed=self._done(batch), refresh=True)
         else:
             say(line)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        logs["tokens_per_second"] = self._speed
+        if self._speed:
+            logs["tokens_per_second"] = self._speed
         say(self._describe(logs))
         self._shown_at = time.monotonic()
 
@@ -82,6 +83,6 @@ class Progress(keras.callbacks.Callback):
             return self._fraction()
         return (self._epoch + (batch + 1) / (self.params["steps"] or float("inf"))) / self.params["epochs"]
 
-    def _describe(self, logs: dict[str, float]) -> str:
+    def _describe(self, logs: dict[str, Any]) -> str:
         values = [form.format(logs[name]) for name, form in _FORMATS.items() if logs.get(name) is not None]
         return "  ".join([f"step {int(self.model.optimizer.iterations.numpy()):,}", *values])

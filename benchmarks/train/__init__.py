@@ -1,0 +1,1 @@
+"""Training speed beside PyTorch and beside Keras as the tutorials use it."""
