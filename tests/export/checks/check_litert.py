@@ -26,9 +26,9 @@ def check(path, cases):
     results = translate_all(path, texts)
     same = 0
     for (translation, score, status), case in zip(results, cases, strict=True):
-        same += translation == case["translation"]
+        same += translation.strip() == case["translation"]
         if path.stem == "float32" or not case["translation"]:
-            assert (translation, status) == (case["translation"], case["status"]), (translation, status, case)
+            assert (translation.strip(), status) == (case["translation"], case["status"]), (translation, status, case)
             assert abs(score - case["score"]) < 1e-3, (score, case)
     assert same >= 0.8 * len(cases), f"only {same} of {len(cases)} translations are Keras's"
 

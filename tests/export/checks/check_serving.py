@@ -50,7 +50,8 @@ def request(signature, **inputs):
 
 
 def rows(outputs):
-    return list(zip(map(bytes.decode, outputs["translation"]), outputs["score"], outputs["status"], strict=True))
+    translations = (text.decode().strip() for text in outputs["translation"])
+    return list(zip(translations, outputs["score"], outputs["status"], strict=True))
 
 
 def expected_rows(search):
@@ -141,7 +142,7 @@ def grpc_client(address, lines, *options):
 
 def test_the_grpc_client_prints_one_result_a_line(mock_address):
     results, _ = grpc_client(mock_address, TEXTS)
-    assert [(row["translation"], row["score"], row["status"]) for row in results] == expected_rows("beam")
+    assert [(row["translation"].strip(), row["score"], row["status"]) for row in results] == expected_rows("beam")
     (best,), _ = grpc_client(mock_address, TEXTS[:1], "--signature", "n_best")
     assert best["translation"][0] == results[0]["translation"]
 

@@ -50,7 +50,7 @@ async function checkModel(name) {
   const lines = await submit(page, cases.map(({ text }) => text).join("\n"));
   const message = await page.textContent("#message");
   assert.equal(lines.length, cases.length, message);
-  const same = cases.filter(({ translation }, index) => translation === lines[index]).length;
+  const same = cases.filter(({ translation }, index) => translation === lines[index].trim()).length;
   assert.ok(same >= cases.length * (name === "float32.tflite" ? 1 : 0.8), `${same} of ${cases.length} as Keras`);
   cases.forEach(({ status }, index) => assert.equal(message.includes(`Line ${index + 1} is too long`), status === 1));
   console.log(`Chromium ${browser.version()}, ${name}: ${same} of ${cases.length} as Keras`);

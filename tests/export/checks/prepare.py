@@ -10,7 +10,7 @@ from keras_transformer.translator_file import load_translator
 
 
 def cases(translator, beam):
-    """Keras's answers. A text is in hex, since JSON cannot hold invalid UTF-8."""
+    """Keras's answers, which have no space at either end. A text is in hex, since JSON cannot hold invalid UTF-8."""
     texts = [*(source for source, _ in synthetic_pairs(30)), "", " ", "🙂 a", "<img src=x>", "猫" * 3]
     texts += ["🙂" * translator.max_length, "a" * 100_000]
     found = [
