@@ -6,6 +6,8 @@ from functools import cache
 from babel import Locale
 from babel.core import get_global
 
+from keras_transformer.errors import DataError
+
 _TAG = re.compile(r"([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?")
 _NAMES_IN = ("en", "zh", "zh_Hant", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru")
 _OTHER_NAMES = {"英文": "en", "汉语": "zh", "漢語": "zh", "mandarin": "zh"}
@@ -38,6 +40,27 @@ def tag_covers(wanted: str, tag: str) -> bool:
     wanted_language, *wanted_parts = wanted.split("-")
     language, *parts = tag.split("-")
     return wanted_language == language and (set(wanted_parts) <= set(parts) or not parts)
+
+
+def check_direction(
+    first_name: str, first: tuple[str, str] | None, second_name: str, second: tuple[str, str] | None
+) -> str | None:
+    """Compare two (source, target) pairs of codes, without case or region. None stands for unknown languages.
+
+    Return a warning if they differ, and raise `DataError` if one is the reverse of the other.
+    """
+    if first is None or second is None:
+        return None
+    one, other = ([primary_language(tag) for tag in pair] for pair in (first, second))
+    if one == other:
+        return None
+    found = f"{first_name} goes from {first[0]} to {first[1]}, but {second_name} from {second[0]} to {second[1]}."
+    if one == other[::-1]:
+        raise DataError(
+            f"{found} Choose one direction with --columns, such as --columns {first[0]},{first[1]}, "
+            "or swap the source and target files."
+        )
+    return f"{found} Check that this is meant."
 
 
 @cache
