@@ -146,9 +146,8 @@ class Translator(keras.Model):
             length_penalty=self.length_penalty,
             make_room=make_room if write_in_place else None,
         )
-        cache = self.model.decoder.empty_cache(
-            rows, tf.minimum(tf.size(places), _ROOM - _FIRST_SPARE_ROOM) if write_in_place else 0
-        )
+        first_room = tf.minimum(tf.size(places), _ROOM - _FIRST_SPARE_ROOM) if write_in_place else 0
+        cache = self.model.decoder.empty_cache(rows, first_room)
         memory = self.model.encode(ids)
         if beam == 1:
             best = greedy_search(problem, cache, memory, limit)

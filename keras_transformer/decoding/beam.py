@@ -20,8 +20,8 @@ class Live(NamedTuple):
 def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
     """Decode a batch. The cache has `beam` rows a sentence, and `limit` [batch] bounds each output's tokens.
 
-    A sentence is done once no live hypothesis could enter its n-best list even if its next `beam` tokens were
-    certain. If fewer than `n_best` outputs exist, the others score below `IMPOSSIBLE / 2`.
+    A sentence is done once no live hypothesis could enter its n-best list even if its next `beam / 2` tokens
+    were certain. If fewer than `n_best` outputs exist, the others score below `IMPOSSIBLE / 2`.
     """
     places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
 
@@ -41,8 +41,8 @@ def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, be
             scores=tf.where(ends, problem.score(ended, position), IMPOSSIBLE),
         )
         best = _best_of(state.best, finished, n_best)
-        # Looking ahead as far as the limit takes a third more steps, and almost never finds anything better.
-        hope = problem.score(log_probabilities[:, 0], tf.minimum(state.limit, position + beam))
+        # Looking ahead as far as the limit takes much longer, and almost never finds anything better.
+        hope = problem.score(log_probabilities[:, 0], tf.minimum(state.limit, position + (beam + 1) // 2))
         done = state.done | at_limit | (hope <= best.scores[:, -1])
 
         parents = tf.reshape(parents, [-1])

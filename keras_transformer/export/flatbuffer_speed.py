@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 from keras_transformer.export.flatbuffer import Flatbuffer, Graph, Op
 
 _MASK_KINDS = {Op.STRIDED_SLICE, Op.RANGE, Op.LESS_EQUAL, Op.RESHAPE, Op.EXPAND_DIMS, Op.LOGICAL_NOT, Op.CAST, Op.MUL}
+_MOST_SPLITS = 4  # Older releases of XNNPACK take no wider split.
 
 
 def speed_up(file: Flatbuffer) -> None:
+    # Fusing comes last: it hides the products from the two rewrites that change their weights.
+    rewrites = (_fix_reshapes, _merge_masks, _merge_sines, _trust_ids, _fold_attention_scales, _centre_residuals)
     for graph in file.graphs:
-        for rewrite in (_fix_reshapes, _merge_masks, _merge_sines, _fold_attention_scales, _centre_residuals):
+        for rewrite in (*rewrites, _fuse_products):
             rewrite(graph)
             graph.prune()
 
@@ -118,6 +121,40 @@ def _centres(graph: Graph, subtraction: Any) -> bool:
         return False
     axes, last = graph.value(mean.inputs[1]), len(graph.shape(values)) - 1
     return mean.builtinOptions.keepDims and axes is not None and axes.ravel().tolist() in ([-1], [last])
+
+
+def _fuse_products(graph: Graph) -> None:
+    """Make queries, keys and values in one product, and split it."""
+    groups: dict[Hashable, list[Any]] = {}
+    for dense in graph.find(Op.FULLY_CONNECTED):
+        if not _has_activation(dense) and len(_weights(graph, dense)) == 2:
+            groups.setdefault((dense.inputs[0], *graph.shape(dense.outputs[0])), []).append(dense)
+    for group in groups.values():
+        for start in range(0, len(group) - 1, _MOST_SPLITS):
+            first, *others = members = group[start : start + _MOST_SPLITS]
+            *rows, width = graph.shape(first.outputs[0])
+            fused = graph.add_tensor([*rows, width * len(members)], np.float32)
+            options, axis = schema.SplitOptionsT(), graph.add_constant(np.array(len(rows), np.int32))
+            options.numSplits = len(members)
+            split = graph.operator(Op.SPLIT, [axis, fused], [dense.outputs[0] for dense in members], options)
+            parts = zip(*(_weights(graph, dense) for dense in members), strict=True)
+            first.inputs[1:], first.outputs = [graph.add_constant(np.concatenate(part)) for part in parts], [fused]
+            graph.replace(first, first, split)
+            for dense in others:
+                graph.replace(dense)
+
+
+def _trust_ids(graph: Graph) -> None:
+    """`keras.ops.take` wraps negative indices around, in three operators. No id that reaches the model is negative."""
+    for gather in graph.find(Op.GATHER):
+        table, indices = graph.value(gather.inputs[0]), gather.inputs[1]
+        select = graph.producer(indices, Op.SELECT) or graph.producer(indices, Op.SELECT_V2)
+        if table is None or table.dtype != np.float32 or select is None:
+            continue
+        negative, wrapped, ids = select.inputs
+        steps = graph.producer(negative, Op.LESS), graph.producer(wrapped, Op.ADD)
+        if all(step and step.inputs[0] == ids for step in steps):
+            gather.inputs[1] = ids
 
 
 def _private_dense(graph: Graph, index: int, *moves: int) -> Any:

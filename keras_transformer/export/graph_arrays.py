@@ -7,6 +7,7 @@ through every step and drops it in the last.
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
+from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 _WORTH_A_CAST = 2048
 
@@ -51,14 +52,14 @@ def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
 
 
 def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int) -> tf.Tensor:
-    """Return first, links[first], links[links[first]], … up to and including `last`, which links to itself.
+    """Return first, links[first], links[links[first]], … as far as `last`, in ascending order.
 
-    Each round doubles the path and the stride of the links, so a path of n steps takes log₂ n rounds.
+    No shape changes inside the loop, so TFLite prepares its body once.
     """
-    path, _ = tf.while_loop(
-        lambda path, _: tf.not_equal(path[-1], last),
-        lambda path, links: (tf.concat([path, tf.gather(links, path)], 0), tf.gather(links, links)),
-        (tf.reshape(first, [1]), links),
-        shape_invariants=(tf.TensorShape([None]), tf.TensorShape([None])),
-    )
-    return path[: tf.reduce_sum(tf.cast(tf.not_equal(path, last), tf.int32)) + 1]
+
+    def step(place: tf.Tensor, visited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return tf.gather(links, place), dynamic_update_slice(visited, tf.ones([1], tf.int32), place)
+
+    start = tf.reshape(first, [1]), tf.one_hot(last, length(links), dtype=tf.int32)
+    _, visited = tf.while_loop(lambda place, _: tf.not_equal(tf.reshape(place, []), last), step, start)
+    return true_positions(visited > 0)

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_transformer.export.graph_arrays import length, lookup, windows
+from keras_transformer.export.graph_arrays import lookup, windows
 from keras_transformer.text.pieces import Pieces
 
 _BEYOND_UNICODE = 0x110000
@@ -39,12 +39,8 @@ class GraphMatcher:
     def __call__(self, points: tf.Tensor) -> tf.Tensor:
         """int32[n] code points → int32[n, longest]: the id of the piece at [start, length - 1], or -1."""
         following = windows(points, self._longest, _BEYOND_UNICODE)
-        # The converter leaves int64 constants unaligned, which LiteRT warns about on every load. Multiplying by a
-        # value that it cannot foresee keeps them int32 in the file.
-        one = tf.minimum(length(points), 1)
-        weights, bucket_count = tf.cast(one * self._weights, tf.int64), tf.cast(one * len(self._divisors), tf.int64)
-        hashes = tf.cumsum(tf.cast(following + 1, tf.int64) * weights, axis=1)
-        divisors = tf.cast(lookup(self._divisors, tf.cast(hashes % bucket_count, tf.int32)), tf.int64)
+        hashes = tf.cumsum(tf.cast(following + 1, tf.int64) * self._weights.astype(np.int64), axis=1)
+        divisors = tf.cast(lookup(self._divisors, tf.cast(hashes % len(self._divisors), tf.int32)), tf.int64)
         slots = tf.cast(hashes % divisors, tf.int32) % self._slot_count
 
         previous = tf.pad(slots[:, :-1], [[0, 0], [1, 0]], constant_values=_ROOT)

@@ -35,7 +35,7 @@ class GraphTokenizer:
         best_before = windows(_best_path_scores(scores), longest + 1, 0, before=longest)[:, :-1]
         columns = tf.argmax(best_before + scores, axis=1, output_type=tf.int32)
         positions = tf.range(length(points))
-        ends = tf.reverse(follow(tf.maximum(positions + columns - longest, 0), length(points) - 1, 0), [0])
+        ends = follow(tf.maximum(positions + columns - longest, 0), length(points) - 1, 0)
 
         # The first end is position 0, which stands in as the sentinel.
         ids = tf.gather(tf.reshape(candidates, [-1]), tf.gather(positions * longest + columns, ends))
