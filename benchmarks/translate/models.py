@@ -1,0 +1,90 @@
+"""The models under test, each written for both engines."""
+
+import itertools
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+
+import keras_transformer as kt
+from benchmarks.translate.peer_weights import write_peer_weights
+from benchmarks.translate.worker import Engine
+from keras_transformer.atomic import atomic_path
+from keras_transformer.data.lines import read_lines
+from keras_transformer.export.flatbuffer_int8 import quantize_weights
+from keras_transformer.export.to_tflite import convert
+from keras_transformer.terminal import say
+
+BEAMS, PRECISIONS = (1, 4), ("float32", "int8")
+_VOCABULARY = {"tiny": 8000, "base": 32000}
+
+
+@dataclass(frozen=True)
+class Exports:
+    """One model's files. With `fixed_length`, every translation runs to the length limit."""
+
+    name: str
+    folder: Path
+    peer_python: str
+    fixed_length: bool
+
+    def write(self, translator: kt.Translator) -> None:
+        say(f"Exporting {self.name}.")
+        write_peer_weights(translator, self.folder)
+        subprocess.run([self.peer_python, "-m", "benchmarks.translate.peer", "convert", self.folder], check=True)
+        (self.folder / "weights.npz").unlink()
+        for beam in BEAMS:
+            # The two steps of `export.tflite`, so that one conversion serves both precisions.
+            file = convert(translator, beam)
+            self.tflite("float32", beam).write_bytes(file.to_bytes())
+            quantize_weights(file)
+            self.tflite("int8", beam).write_bytes(file.to_bytes())
+
+    def tflite(self, precision: str, beam: int) -> Path:
+        return self.folder / f"{precision}-beam{beam}.tflite"
+
+    def ours(self, precision: str, beam: int, kind: str = "tflite") -> Engine:
+        return Engine(sys.executable, kind, {"path": str(self.tflite(precision, beam))})
+
+    def peer(self, precision: str, beam: int, **options: int) -> Engine:
+        model = {"folder": str(self.folder), "precision": precision, "beam": beam, "fixed_length": self.fixed_length}
+        return Engine(self.peer_python, "peer", model | options)
+
+    def sizes(self, precision: str, beam: int) -> tuple[int, int]:
+        """Return the bytes that each engine needs on disk, tokenizers included."""
+        tokenizers = {file.read_bytes() for file in self.folder.glob("*.model")}
+        peer = sum(file.stat().st_size for file in (self.folder / precision).iterdir()) + sum(map(len, tokenizers))
+        return self.tflite(precision, beam).stat().st_size, peer
+
+
+def lines_of(path: Path) -> list[str]:
+    return list(read_lines(path))
+
+
+def train(data: Path, work: Path, steps: int) -> Path:
+    """Train `tiny` from Chinese to English, or go on with an earlier run."""
+    corpus, run = data / "tatoeba-zh-en", work / f"run-{steps}"
+    command = [sys.executable, "-m", "keras_transformer", "train", "--data", corpus / "train.tsv", "--columns", "2,1"]
+    command += ["--valid-source", corpus / "valid.zh", "--valid-target", corpus / "valid.en", "--languages", "zh,en"]
+    subprocess.run([*command, "--steps", str(steps), "--out", run], check=True, stdout=sys.stderr)
+    return run
+
+
+def untrained(preset: str, data: Path, work: Path, length_ratio: int = 1, **overrides: Any) -> kt.Translator:
+    """Return random weights that never choose a special token, with a vocabulary for English and German."""
+    file = work / f"{preset}.model"
+    if not file.exists():
+        names = ("newstest2014/newstest2014", "multi30k/train")
+        texts = (lines_of(data / f"{name}.{language}") for name in names for language in ("en", "de"))
+        with atomic_path(file) as draft:
+            draft.write_bytes(kt.Tokenizer.train(itertools.chain(*texts), _VOCABULARY[preset]).model_proto)
+    tokenizer = kt.Tokenizer(file.read_bytes())
+    keras.utils.set_random_seed(0)
+    model = kt.Transformer.from_preset(preset, tokenizer.vocabulary_size, **overrides)
+    table = model.target_embedding.table.numpy()
+    table[[tokenizer.pad_id, tokenizer.unknown_id, tokenizer.start_id, tokenizer.end_id]] = 0
+    model.target_embedding.table.assign(table)
+    return kt.Translator(model, tokenizer, length_ratio=length_ratio)

@@ -1,0 +1,60 @@
+"""Write a translator's weights under the names of CTranslate2's Transformer spec, for `peer.py` to read."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_transformer.translator import SPARE_TOKENS, Translator
+
+
+def write_peer_weights(translator: Translator, folder: Path) -> None:
+    model, config = translator.model, translator.model.config
+    longest = translator.length_ratio * translator.max_length + SPARE_TOKENS + 1
+    positions = np.asarray(model.positions(np.zeros((1, longest, config.width), np.float32)))[0]
+    weights = {
+        "encoder.embeddings.0.weight": model.source_embedding.table.numpy(),
+        "decoder.embeddings.weight": model.target_embedding.table.numpy(),
+        "decoder.projection.weight": model.projection.embedding.table.numpy(),
+    }
+
+    def norm(name: str, layer: Any) -> None:
+        weights.update({f"{name}.gamma": layer.gamma.numpy(), f"{name}.beta": layer.beta.numpy()})
+
+    def linear(name: str, *layers: Any) -> None:
+        weights[f"{name}.weight"] = np.concatenate([layer.kernel.numpy().T for layer in layers])
+        weights[f"{name}.bias"] = np.concatenate([layer.bias.numpy() for layer in layers])
+
+    for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
+        weights[f"{side}.position_encodings.encodings"] = positions
+        if config.norm_first:
+            norm(f"{side}.layer_norm", stack.norm)
+        for index, block in enumerate(stack.blocks):
+            name, own = f"{side}.layer.{index}", block.self_attention
+            norm(f"{name}.self_attention.layer_norm", block.self_attention_residual.norm)
+            linear(f"{name}.self_attention.linear.0", own.query_dense, own.key_dense, own.value_dense)
+            linear(f"{name}.self_attention.linear.1", own.output_dense)
+            norm(f"{name}.ffn.layer_norm", block.feed_forward_residual.norm)
+            linear(f"{name}.ffn.linear_0", block.feed_forward.inner_dense)
+            linear(f"{name}.ffn.linear_1", block.feed_forward.output_dense)
+            if side == "decoder":
+                cross = block.cross_attention
+                norm(f"{name}.attention.layer_norm", block.cross_attention_residual.norm)
+                linear(f"{name}.attention.linear.0", cross.query_dense)
+                linear(f"{name}.attention.linear.1", cross.key_dense, cross.value_dense)
+                linear(f"{name}.attention.linear.2", cross.output_dense)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez(folder / "weights.npz", allow_pickle=False, **weights)
+    for side, tokenizer in zip(("source", "target"), translator.tokenizers, strict=True):
+        (folder / f"{side}.model").write_bytes(tokenizer.model_proto)
+    shape = {
+        "layers": [config.encoder_layers, config.decoder_layers],
+        "num_heads": config.num_heads,
+        "pre_norm": config.norm_first,
+        "activation": config.activation,
+        "length_ratio": translator.length_ratio,
+        "spare_tokens": SPARE_TOKENS,
+    }
+    (folder / "shape.json").write_text(json.dumps(shape), encoding="utf-8")
