@@ -19,13 +19,16 @@ _NOT_TEXT = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,8}\x00": "an image, not text. Check the path",
     rb"%PDF-\d": "a PDF document, not text. Export its sentences as text",
     rb"PK\x03\x04": "a zip archive or a workbook, not plain text. Unpack it, or pass a workbook with --data",
-    rb".{257}ustar[\x00 ]": "a tar archive. Unpack it and pass the files in it",
+    rb".{257}ustar(\x00|  \x00)": "a tar archive. Unpack it and pass the files in it",
     rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08": "packed in a way that is not supported. Unpack it first",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx without a password",
     rb"PAR1\x15|ARROW1\x00": "a Parquet or Arrow file. Convert it to JSON lines or TSV",
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\ufffe\uffff]")
 _ESCAPED_BYTE = re.compile("[\udc00-\udcff]")
+# ISO 2022 switches character sets with escapes, all of them valid ASCII. Terminal colours never use these.
+_ISO_2022 = re.compile(r"\x1b(\$[@AB()]|\([IJ])")
+_ISO_2022_SHIFTS = {0x1B: 0xDC1B, 0x0E: 0xDC0E}
 _ESCAPE = "keras_transformer.escape"
 _CHARACTERS_THAT_PROVE_UTF8 = 4
 
@@ -63,6 +66,12 @@ def decode(chunks: Iterator[bytes], name: str, encoding: str | None, *, keep_inv
     chosen = _choose_encoding(head, encoding)
     if not keep_invalid and _is_binary(head.decode(chosen, _ESCAPE)):
         raise DataError(f"{name} holds binary data, not text. Check the path, or name its encoding with --encoding.")
+    texts = _decode_chunks(chunks, chosen, keep_invalid)
+    is_settled = chosen.startswith("iso2022") or (encoding and codecs.lookup(encoding).name.startswith("utf"))
+    yield from texts if is_settled else _refuse_iso_2022(texts, keep_invalid)
+
+
+def _decode_chunks(chunks: Iterator[bytes], chosen: str, keep_invalid: bool) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(chosen)()
     final = False
     while not final:
@@ -72,13 +81,29 @@ def decode(chunks: Iterator[bytes], name: str, encoding: str | None, *, keep_inv
             text = decoder.decode(chunk, final)
         except UnicodeError:
             decoder.setstate(state)
-            decoder.errors = _ESCAPE
+            decoder.errors = "surrogateescape" if chosen == "utf-8" else _ESCAPE  # The built-in one is far quicker.
             text = decoder.decode(chunk, final)
             decoder.errors = "strict"
             if not keep_invalid and (bad := _ESCAPED_BYTE.search(text)):
                 yield text[: bad.start()]
                 raise UndecodableError(_explain(ord(bad[0]) - 0xDC00, chosen, chunk)) from None
         yield text
+
+
+def _refuse_iso_2022(texts: Iterator[str], keep_invalid: bool) -> Iterator[str]:
+    """Treat the escapes of ISO 2022 as bad bytes. Korean announces itself once, and then only shifts."""
+    tail, found = "", None
+    for text in texts:
+        joined = tail + text
+        found = found or ("\x1b" in joined and _ISO_2022.search(joined)) or None
+        if found and not keep_invalid:
+            yield text[: max(0, found.start() - len(tail))]
+            likely = "iso2022_kr" if found[1] == "$)" else "iso2022_jp"
+            raise UndecodableError(
+                f"the text has the escapes of ISO 2022. Pass --encoding {likely}, or --encoding utf-8 to keep them."
+            )
+        tail = joined[-2:]
+        yield text.translate(_ISO_2022_SHIFTS) if found else text
 
 
 def _choose_encoding(head: bytes, given: str | None) -> str:

@@ -52,15 +52,27 @@ def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
 
 def decompress(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Yield the content of `chunks`, which is `chunks` itself unless it is compressed."""
-    for chunk, _ in _unpack(chunks, name):
+    read_ahead = _refuse_bomb(chunks, name)
+    for chunk, _ in _unpack(chain(read_ahead, chunks), name):
         yield chunk
 
 
-def refuse_bomb(chunks: Iterator[bytes], name: str) -> None:
-    """Run ahead through content that expands suspiciously, so the limit is met before millions of rows are parsed."""
-    for _, suspicious in _unpack(chunks, name):
+def _refuse_bomb(chunks: Iterator[bytes], name: str) -> list[bytes]:
+    """Run ahead through content that expands suspiciously, so the limit is met before millions of rows are parsed.
+
+    Return the chunks that this used up. They are few: under the limit, and 200 times smaller than their content.
+    """
+    used: list[bytes] = []
+
+    def keeping() -> Iterator[bytes]:
+        for chunk in chunks:
+            used.append(chunk)
+            yield chunk
+
+    for _, suspicious in _unpack(keeping(), name):
         if not suspicious:
-            return
+            break
+    return used
 
 
 def _unpack(chunks: Iterator[bytes], name: str) -> Iterator[tuple[bytes, bool]]:

@@ -1,16 +1,18 @@
 """The bytes behind a path, as often as they are asked for."""
 
+import io
 import os
 import shutil
 import stat
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from keras_transformer.data.compression import CHUNK_BYTES, decompress, refuse_bomb
+from keras_transformer.data.compression import CHUNK_BYTES, decompress
 from keras_transformer.errors import DataError
 
 PathLike = str | os.PathLike[str]
@@ -30,6 +32,7 @@ class InputFile:
             raise DataError(f"{self.name} is a folder. Name a file in it.")
         self._is_pipe = not stat.S_ISREG(mode)
         self._once = once
+        self._copy: _Copy | None = None
 
     @property
     def suffix(self) -> str:
@@ -41,25 +44,15 @@ class InputFile:
     def open(self) -> Iterator[BinaryIO]:
         """Open the bytes as they are stored."""
         with self._explaining_errors():
-            if self._is_pipe and not self._once:
-                self._spool()
-            with self._path.open("rb") as stream:
+            if self._is_pipe and not self._once and self._copy is None:
+                self._copy = _Copy(self._path)
+            with io.BufferedReader(_Cursor(self._copy)) if self._copy else self._path.open("rb") as stream:
                 yield stream
 
     def chunks(self) -> Iterator[bytes]:
         """Yield the content, unpacked."""
         with self.open() as stream:
-            if not self._is_pipe:
-                refuse_bomb(arriving_chunks(stream), self.name)
-                stream.seek(0)
             yield from decompress(arriving_chunks(stream), self.name)
-
-    def _spool(self) -> None:
-        descriptor, name = tempfile.mkstemp(prefix="keras-transformer-pipe-")
-        weakref.finalize(self, Path(name).unlink, missing_ok=True)
-        with os.fdopen(descriptor, "wb") as copy, self._path.open("rb") as pipe:
-            shutil.copyfileobj(pipe, copy)
-        self._path, self._is_pipe = Path(name), False
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
@@ -69,6 +62,48 @@ class InputFile:
             raise DataError(f"{self.name} does not exist. Check the path.") from None
         except OSError as error:
             raise DataError(f"{self.name} cannot be read: {error.strerror or error}.") from None
+
+
+class _Copy:
+    """A pipe's bytes in a file with no name, which the system frees however the process ends."""
+
+    def __init__(self, pipe: Path) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        with pipe.open("rb") as stream:
+            shutil.copyfileobj(stream, self._file)
+        self.size = self._file.tell()
+
+    def read(self, start: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+
+class _Cursor(io.RawIOBase):
+    """A position of its own in a copy, since a reader may scan ahead while it is also reading."""
+
+    def __init__(self, copy: _Copy) -> None:
+        self._copy, self._position = copy, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._copy.size}[whence]
+        if position < 0:
+            raise OSError("a position before the start")  # As from a real file, which `zipfile` relies on.
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._copy.read(self._position, len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 def arriving_chunks(stream: BinaryIO) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Read text a line at a time. Lines end at LF or CRLF, or at CR in a file that has no LF, and nowhere else."""
+"""Read text a line at a time. Lines end at LF or CRLF, or at CR in a file with no LF before its end."""
 
 import os
 from collections.abc import Iterator
@@ -11,11 +11,16 @@ from keras_transformer.data.files import InputFile, PathLike, arriving_chunks
 from keras_transformer.data.limits import MAX_LINE_CHARACTERS
 from keras_transformer.errors import DataError
 
+# One unbroken run, which no model can take or split into sentences.
+TOO_LONG = "x" * 250_000
+_PADDING = " \t\r\n\x1a"  # DOS tools end a file with Ctrl-Z.
+
 
 def read_lines(file: PathLike | BinaryIO, *, encoding: str | None = None, keep_invalid: bool = False) -> Iterator[str]:
     """Yield each line of a path or a binary stream, without its ending, as soon as it has arrived.
 
-    With `keep_invalid`, undecodable bytes become lone surrogates instead of raising `DataError`.
+    With `keep_invalid`, a bad line raises no `DataError`: undecodable bytes become lone surrogates, and a line over
+    the limit becomes `TOO_LONG`.
     """
     if isinstance(file, str | os.PathLike):
         opened = InputFile(file, once=True)
@@ -23,7 +28,7 @@ def read_lines(file: PathLike | BinaryIO, *, encoding: str | None = None, keep_i
     else:
         name = str(getattr(file, "name", "the input")).replace("<stdin>", "standard input")
         chunks = decompress(arriving_chunks(file), name)
-    return chain.from_iterable(_split(decode(chunks, name, encoding, keep_invalid=keep_invalid), name))
+    return chain.from_iterable(_split(decode(chunks, name, encoding, keep_invalid=keep_invalid), name, keep_invalid))
 
 
 def read_aligned_lines(source: PathLike, target: PathLike, encoding: str | None = None) -> tuple[list[str], list[str]]:
@@ -42,6 +47,11 @@ def zip_lines(source: InputFile, target: InputFile, encoding: str | None) -> Ite
     pairs = zip_longest(lines_of(source, encoding), lines_of(target, encoding))
     for count, (left, right) in enumerate(pairs):
         if left is not None and right is not None:
+            if "\r" in left and left.count("\r") == right.count("\r") > 1:
+                raise DataError(
+                    f"{source.name} and {target.name}, line {count + 1}: both hold several lines that end with CR, "
+                    "though others end with LF. Save them with one ending."
+                )
             yield left, right
             continue
         counts, has_text = [count, count], False
@@ -55,31 +65,49 @@ def zip_lines(source: InputFile, target: InputFile, encoding: str | None) -> Ite
             )
 
 
-def _split(texts: Iterator[str], name: str) -> Iterator[list[str]]:
+def _split(texts: Iterator[str], name: str, keep_long: bool = False) -> Iterator[list[str]]:
     """Yield the lines that each piece of text completes. Working on whole pieces keeps the cost of a line low."""
     pending, ending, count = "", "", 0
+    lost_start = False  # The line that `pending` starts with is over the limit, and only its end is kept.
     try:
         for text in texts:
             pending += text
-            if "\n" in text:
-                if ending == "\r" and text.index("\n") < len(text.rstrip()):
-                    raise DataError(
-                        f"{name} ends its first {count} lines with CR and later ones with LF. Save it with one ending."
-                    )
-                ending = ending or "\n"
-            elif not ending and len(pending) > MAX_LINE_CHARACTERS:
-                ending = "\r"
+            ending = ending or _find_ending(pending)
+            if ending == "\r" and "\n" in pending.rstrip(_PADDING):
+                raise DataError(
+                    f"{name} ends its first {count} lines with CR and later ones with LF. Save it with one ending."
+                )
+            may_be_long = len(pending) > MAX_LINE_CHARACTERS
+            if may_be_long and not keep_long:
+                _refuse_long_lines(pending.split(ending or "\n"), name, count)
+            lines = []
+            if ending and ending in pending:
+                finished, _, pending = pending.rpartition(ending)
+                lines = _cut(finished, ending)
+                if may_be_long:
+                    lines = [TOO_LONG if len(line) > MAX_LINE_CHARACTERS else line for line in lines]
+                if lost_start:
+                    lines[0], lost_start = TOO_LONG, False
             if len(pending) > MAX_LINE_CHARACTERS:
-                _refuse_long_lines(pending.split(ending), name, count)
-            finished, found, pending = pending.rpartition(ending or "\n")
-            lines = _cut(finished, ending) if found else []
+                pending, lost_start = pending[-1], True  # The last character may be a CR that ends the line.
             count += len(lines)
             yield lines
     except UndecodableError as error:
-        line = count + 1 + (0 if ending else pending.count("\r"))
+        line = count + 1 + (0 if ending else pending.count("\r") + pending.count("\n") - pending.count("\r\n"))
         raise DataError(f"{name}, line {line}: {error}") from None
-    lines = _cut(pending.removesuffix("\x1a"), ending or "\r")  # DOS tools end a file with Ctrl-Z.
+    lines = _cut(pending.removesuffix("\x1a"), ending or "\r")
+    if lost_start:
+        lines[0] = TOO_LONG
     yield lines if lines[-1] else lines[:-1]
+
+
+def _find_ending(start: str) -> str:
+    """Return the line ending of a file that starts so, or nothing while it may still be either."""
+    first, found, rest = start.partition("\n")
+    # Editors add one LF to the end of a file whose lines end with CR.
+    if found and ("\r" not in first.strip("\r") or rest.strip(_PADDING)):
+        return "\n"
+    return "\r" if len(start) > MAX_LINE_CHARACTERS and "\r" in first[:-1] else ""
 
 
 def _cut(text: str, ending: str) -> list[str]:

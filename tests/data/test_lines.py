@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import tarfile
 import tracemalloc
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_transformer.data import limits
-from keras_transformer.data.lines import read_aligned_lines, read_lines
+from keras_transformer.data.lines import TOO_LONG, read_aligned_lines, read_lines
 from keras_transformer.errors import DataError
 
 LINES = ["桌上有茶。", "", "Grüße, «mon ami»", "Добрый день"]
@@ -52,7 +53,7 @@ def test_characters_and_endings_may_be_split_between_reads(pack):
         (b"a\r\n\x1a", ["a"]),
         (b"a\0b\nc\n", ["a\0b", "c"]),
         ("\ufeffa\n\ufeffb\n".encode(), ["a", "b"]),
-        ("a\u2028b\x85c\fd\re\vf\n".encode(), ["a\u2028b\x85c\fd\re\vf"]),
+        ("a\u2028b\x85c\fd\re\vf\ng\n".encode(), ["a\u2028b\x85c\fd\re\vf", "g"]),
     ],
 )
 def test_only_line_endings_end_a_line(data, expected):
@@ -148,3 +149,66 @@ def test_any_bytes_give_lines_or_our_error(data, encoding, keep_invalid):
         assert not any("\n" in line for line in lines(data, encoding=encoding, keep_invalid=keep_invalid))
     except DataError as error:
         assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("size", [1_000_001, 1_048_575, 1_048_576, 3_000_000])
+@pytest.mark.parametrize("place", range(3))
+def test_keep_invalid_puts_a_stand_in_for_an_overlong_line_and_goes_on(ending, size, place):
+    given, expected = [b"a", b"b"], ["a", "b"]
+    given.insert(place, (b"Go on. " * size)[:size])
+    expected.insert(place, TOO_LONG)
+    assert lines(ending.join(given), keep_invalid=True) == expected
+    assert lines(ending.join(given) + ending, keep_invalid=True) == expected
+    assert len(TOO_LONG) > 200_000 and TOO_LONG.isascii() and TOO_LONG.isalpha()
+
+
+def test_an_overlong_line_is_passed_in_little_memory():
+    stream = io.BytesIO(b"a" * (30 << 20) + b"\nb\n")
+    tracemalloc.start()
+    assert list(read_lines(stream, keep_invalid=True)) == [TOO_LONG, "b"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 << 20
+
+
+@pytest.mark.parametrize("unit", [b"aa", b"\xff\xff", b"a\n"])
+def test_keep_invalid_still_refuses_a_bomb_in_a_stream(unit):
+    with pytest.raises(DataError, match="unpacks to over"):
+        next(read_lines(io.BytesIO(gzip.compress(unit * (4 << 20)) * 40), keep_invalid=True))
+
+
+@pytest.mark.parametrize("stream", [io.BytesIO, Trickle])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\n\n", b"\r\n\x1a"])
+def test_a_final_lf_does_not_join_lines_that_end_with_cr(stream, end):
+    assert list(read_lines(stream(b"a\rb\rc" + end))) == ["a", "b", "c"]
+
+
+def test_aligned_files_that_mix_their_endings_are_refused(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_bytes(b"1\n2\r3\r4\n5\n")
+    with pytest.raises(DataError, match=r"line 2: .*one ending"):
+        read_aligned_lines(tmp_path / "a", tmp_path / "b")
+
+
+@pytest.mark.parametrize("stream", [io.BytesIO, Trickle])
+@pytest.mark.parametrize(("text", "encoding"), [("猫がいる。", "iso2022_jp"), ("고양이", "iso2022_kr")])
+def test_iso_2022_is_read_only_when_named(stream, text, encoding):
+    data = b"plain\n" + f"{text}\n{text}\n".encode(encoding)
+    with pytest.raises(DataError, match=f"line 2: .*--encoding {encoding}"):
+        list(read_lines(stream(data)))
+    assert list(read_lines(stream(data), encoding=encoding)) == ["plain", text, text]
+    assert [line.isascii() for line in read_lines(stream(data), keep_invalid=True)] == [True, False, False]
+    assert lines(data, encoding="utf-8") == data.decode().split("\n")[:-1]
+
+
+def test_terminal_colours_are_not_iso_2022():
+    assert lines(b"\x1b[31mred\x1b(B\x1b[m\n") == ["\x1b[31mred\x1b(B\x1b[m"]
+
+
+@pytest.mark.parametrize("kind", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_is_told_from_spanish(kind):
+    with pytest.raises(DataError, match="tar archive"):
+        lines(tarfile.TarInfo("pairs.tsv").tobuf(kind))
+    spanish = "Te va a gustar mucho.".rjust(257 + len("ustar mucho."))
+    assert lines(spanish.encode()) == [spanish]
