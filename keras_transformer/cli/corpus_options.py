@@ -37,8 +37,12 @@ Encoding = Annotated[
     typer.Option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode, such as gb18030."),
 ]
 Tfds = Annotated[
-    str | None,
-    typer.Option("--tfds", metavar="NAME", help="A TensorFlow dataset. NAME:SPLIT reads another split than train."),
+    list[str] | None,
+    typer.Option(
+        "--tfds",
+        metavar="NAME",
+        help="A TensorFlow dataset. NAME:SPLIT reads another split than train. May be repeated.",
+    ),
 ]
 
 
@@ -48,7 +52,7 @@ def open_corpus(
     target: Sequence[Path] | None,
     columns: Sequence[str] | None,
     encoding: str | None,
-    tfds: str | None,
+    tfds: Sequence[str] | None,
 ) -> Corpus:
     """Open the corpus that the flags name."""
     corpora = _open_files("--", data, source, target, columns, encoding)
@@ -58,7 +62,7 @@ def open_corpus(
         raise DataError("No corpus was given. Pass --data FILE, or --source FILE --target FILE, or --tfds NAME.")
     if columns and not (data or tfds):
         say("Note: --columns does not apply to --source and --target, which are read as whole lines.")
-    return reduce(operator.add, corpora)
+    return reduce(operator.add, corpora).with_notes_to(say)
 
 
 def open_validation(
@@ -70,7 +74,7 @@ def open_validation(
 ) -> Corpus | None:
     """Open the validation corpus that the flags name, if they name one."""
     corpora = _open_files("--valid-", valid_data, valid_source, valid_target, columns, encoding)
-    return reduce(operator.add, corpora) if corpora else None
+    return reduce(operator.add, corpora).with_notes_to(say) if corpora else None
 
 
 def _open_files(

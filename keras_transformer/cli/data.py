@@ -20,6 +20,7 @@ from keras_transformer.cli.corpus_options import (
     open_corpus,
     open_validation,
 )
+from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import SkipReport
 from keras_transformer.terminal import console, printable, say
 
@@ -62,6 +63,10 @@ def check(
 
     corpus = open_corpus(data, source, target, columns, encoding, tfds)
     validation = open_validation(valid_data, valid_source, valid_target, columns, encoding)
+    if validation is not None:
+        held_name = f"the validation data ({validation.name})"
+        if warning := check_direction(corpus.name, corpus.languages, held_name, validation.languages):
+            say(f"Warning: {warning}")
     parts = ("Checking", BarColumn(), "{task.completed:,.0f} pairs", TimeElapsedColumn())
     with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("", total=None)

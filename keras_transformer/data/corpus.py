@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from keras_transformer.data.charsets import check_encoding
@@ -10,8 +11,9 @@ from keras_transformer.data.columns import Languages, parse_columns
 from keras_transformer.data.files import InputFile, PathLike
 from keras_transformer.data.formats.aligned import AlignedReader
 from keras_transformer.data.formats.detect import DetectingReader
-from keras_transformer.data.formats.reader import Reader
+from keras_transformer.data.formats.reader import Note, Reader
 from keras_transformer.data.formats.tfds import TfdsReader
+from keras_transformer.data.languages import check_direction
 from keras_transformer.data.sentences import is_damaged, on_one_line
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError
@@ -31,8 +33,8 @@ class Row(NamedTuple):
 class Corpus:
     """Sentence pairs that are read from their files on each iteration. Get one from `read_pairs`; join two with `+`."""
 
-    def __init__(self, readers: Sequence[Reader]) -> None:
-        self._readers = list(readers)
+    def __init__(self, readers: Sequence[Reader], on_note: Callable[[str], object] | None = None) -> None:
+        self._readers, self._on_note, self._has_told = list(readers), on_note, False
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yield `(source, target)`, and warn once at the end if rows were left out."""
@@ -46,7 +48,12 @@ class Corpus:
         return Corpus(self._readers + other._readers) if isinstance(other, Corpus) else NotImplemented
 
     def __repr__(self) -> str:
-        return f"<Corpus of {', '.join(reader.name for reader in self._readers)}>"
+        return f"<Corpus of {self.name}>"
+
+    @property
+    def name(self) -> str:
+        """The names of its files, for messages."""
+        return ", ".join(reader.name for reader in self._readers)
 
     @property
     def languages(self) -> Languages | None:
@@ -54,25 +61,38 @@ class Corpus:
         told = {reader.languages for reader in self._readers} - {None}
         return told.pop() if len(told) == 1 else None
 
+    def with_notes_to(self, on_note: Callable[[str], object]) -> "Corpus":
+        """Return a corpus that tells `on_note` what it guessed, when first read. Otherwise doubts are warnings."""
+        return Corpus(self._readers, on_note)
+
     def rows(self, on_skip: OnSkip | None = None) -> Iterator[Row]:
         """Yield each pair with its place, and call `on_skip` for each row that is left out."""
-        self._refuse_opposite_directions()
+        if not self._has_told:
+            for note in [*(note for reader in self._readers for note in reader.notes), *self._compare_directions()]:
+                if self._on_note is not None:
+                    self._on_note(f"{'Warning' if note.is_warning else 'Note'}: {note.text}")
+                elif note.is_warning:
+                    warnings.warn(note.text, stacklevel=2)
+            self._has_told = True
         for reader in self._readers:
             yield from _usable_rows(reader, on_skip)
 
-    def _refuse_opposite_directions(self) -> None:
-        seen: dict[Languages, Reader] = {}
+    def _compare_directions(self) -> list[Note]:
+        """Refuse files that run opposite ways, unless the user chose both ways, and warn of any other difference."""
+        kinds: dict[tuple[Languages | None, bool], Reader] = {}
         for reader in self._readers if len(self._readers) > 1 else []:
-            if not reader.languages or len(set(reader.languages)) == 1:
-                continue
-            source, target = reader.languages
-            other = seen.get((target, source))
-            if other and not (other.direction_is_given and reader.direction_is_given):
-                raise DataError(
-                    f"{other.name} goes from {target} to {source}, but {reader.name} from {source} to {target}. "
-                    f"Choose the direction with --columns, such as --columns {target},{source}."
-                )
-            seen[source, target] = reader
+            kinds.setdefault((reader.languages, reader.direction_is_given), reader)
+        notes = []
+        for one, other in combinations(kinds.values(), 2):
+            try:
+                warning = check_direction(one.name, one.languages, other.name, other.languages)
+            except DataError:
+                if not (one.direction_is_given and other.direction_is_given):
+                    raise
+                warning = f"{one.name} and {other.name} go in opposite directions. Check that this is meant."
+            if warning:
+                notes.append(Note(warning, is_warning=True))
+        return notes
 
 
 def read_pairs(
@@ -82,7 +102,7 @@ def read_pairs(
     target: Paths | None = None,
     columns: str | Sequence[str | int] | None = None,
     encoding: str | None = None,
-    tfds: str | None = None,
+    tfds: str | Sequence[str] | None = None,
 ) -> Corpus:
     """Open a parallel corpus. It is streamed, and can be iterated any number of times.
 
@@ -93,7 +113,7 @@ def read_pairs(
         columns: The source and target in `data` or `tfds`, by name or by number from 1: `"zh,en"`, `(2, 1)`.
             For files that need different ones, add corpora: `read_pairs(a, columns="2,1") + read_pairs(b)`.
         encoding: The encoding of the files that are not UTF-8, UTF-16 or UTF-32.
-        tfds: The name of a TensorFlow dataset, with `:split` at the end for another split than `train`.
+        tfds: One or more TensorFlow datasets, each with `:split` at the end for another split than `train`.
 
     Raises:
         DataError: A file is missing or the arguments do not fit. Faults in a file are raised as it is read.
@@ -110,7 +130,7 @@ def read_pairs(
     readers: list[Reader] = [DetectingReader(file, chosen, encoding) for file in files]
     readers += [AlignedReader(*sides, encoding) for sides in zip(sources, targets, strict=True)]
     if tfds:
-        readers.append(TfdsReader(tfds, chosen))
+        readers += [TfdsReader(name, chosen) for name in ([tfds] if isinstance(tfds, str) else tfds)]
     return Corpus(readers)
 
 

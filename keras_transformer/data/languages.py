@@ -68,7 +68,8 @@ def _codes() -> dict[str, str]:
     """Map each known code to the shortest one for its language."""
     known = map(str, Locale("en").languages)
     codes = {code: code for code in known if len(code) == 2 or code in ("yue", "fil")}
-    aliases = get_global("language_aliases")
+    aliases = dict(get_global("language_aliases"))
+    aliases.pop("src", None)  # A code for Sardinian, but in a corpus it always means the source.
     return {alias: code for alias, code in aliases.items() if len(alias) == 3 and code in codes} | codes
 
 

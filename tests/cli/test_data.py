@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from keras_transformer.cli import corpus_options
 from keras_transformer.cli.data import app
+from keras_transformer.data.corpus import read_pairs
 from keras_transformer.errors import DataError
 
 
@@ -14,6 +16,8 @@ def files(tmp_path, monkeypatch):
     texts = {
         "named.csv": 'en,zh\n"a ""cat""",猫\nalone,\n',
         "plain.tsv": "狗\ta dog\n狗\ta dog\n",
+        "back.csv": "zh,en\n熊,a bear\n",
+        "french.csv": "en,fr\na bear,un ours\n",
         "valid.zh": "狗\n",
         "valid.en": "dog\n",
     }
@@ -58,3 +62,24 @@ def test_check_gives_the_same_findings_as_text_and_as_json():
 def test_wrong_combinations_are_refused_in_the_words_of_the_flags(command, message):
     with pytest.raises(DataError, match=message):
         run(command)
+
+
+def test_a_guessed_header_is_a_note_and_not_a_skipped_row():
+    assert run("dump --data back.csv").stderr == "Note: back.csv: line 1 is taken as the header; columns zh, en.\n"
+    assert run("dump --data back.csv --columns zh,en").stderr == ""
+    result = run("check --data back.csv --json")
+    assert result.stderr.count("header") == 1
+    assert not any(check["count"] for check in json.loads(result.stdout)["checks"].values())
+
+
+def test_check_compares_the_direction_of_the_validation_data():
+    with pytest.raises(DataError, match=r"named.csv goes from en to zh, but .*back.csv.* from zh to en.*--columns"):
+        run("check --data named.csv --valid-data back.csv")
+    assert "from en to fr" in run("check --data named.csv --valid-data french.csv").stderr
+    assert "from en to fr" in run("check --data named.csv --data french.csv").stderr
+
+
+def test_every_tfds_flag_is_read(monkeypatch):
+    monkeypatch.setattr(corpus_options, "read_pairs", lambda tfds, columns: read_pairs(tfds, columns=columns))
+    assert len(run("dump --tfds back.csv --tfds plain.tsv").stdout.splitlines()) == 3
+    assert read_pairs(tfds=["one", "two:test"]).name == "one, two:test"

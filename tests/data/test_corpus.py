@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def test_aligned_rows_know_their_lines_and_only_one_sided_rows_are_reported():
 
 
 def test_breaks_inside_a_sentence_become_a_space_and_nothing_else_changes():
-    corpus = read_pairs(source=write("a", " a \tb\u2028c\rd \n"), target=write("b", "x\xa0y  z\u3000？\n"))
-    assert list(corpus) == [("a b c d", "x\xa0y  z\u3000？")]
+    corpus = read_pairs(source=write("a", " a \tb\u2028c\rd \ne\n"), target=write("b", "x\xa0y  z\u3000？\nf\n"))
+    assert list(corpus) == [("a b c d", "x\xa0y  z\u3000？"), ("e", "f")]
 
 
 def test_plain_iteration_warns_once_about_all_skipped_rows():
@@ -103,3 +104,32 @@ def test_reading_imports_no_heavy_library():
         "assert not {'tensorflow', 'keras', 'openpyxl'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, write("a.tsv", "a cat\tun chat\n")], check=True)
+
+
+def test_the_copy_of_a_pipe_has_no_name_and_serves_two_readers_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    code = "for n in range(20_000): print(f'cat {n}\\tchat {n}')"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as writer:
+        corpus = read_pairs(f"/dev/fd/{writer.stdout.fileno()}")
+        assert list(zip(corpus, corpus, strict=True)) == [((f"cat {n}", f"chat {n}"),) * 2 for n in range(20_000)]
+    assert not list(tmp_path.iterdir())
+
+
+def test_joined_files_in_other_languages_give_a_warning():
+    corpus = read_pairs([write("a.csv", "en,de\ncat,Katze\n"), write("b.csv", "en,fr\ncat,chat\n")])
+    with pytest.warns(UserWarning, match="a.csv goes from en to de, but b.csv from en to fr"):
+        assert list(corpus) == [("cat", "Katze"), ("cat", "chat")]
+    assert corpus.languages is None
+
+
+def test_opposite_directions_are_joined_only_when_chosen_by_name():
+    files = [write("a.csv", "en,de\ncat,Katze\n"), write("b.csv", "de,en\nHund,dog\n")]
+    with pytest.raises(DataError, match="--columns en,de"):
+        list(read_pairs(files, columns="1,2"))
+    with pytest.warns(UserWarning, match="opposite directions"):
+        both = list(read_pairs(files[0], columns="en,de") + read_pairs(files[1], columns="de,en"))
+    assert both == [("cat", "Katze"), ("Hund", "dog")]
+
+
+def test_the_suffix_src_is_not_sardinian():
+    assert read_pairs(source=write("a.src", "cat\n"), target=write("a.de", "Katze\n")).languages is None

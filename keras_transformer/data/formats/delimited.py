@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from keras_transformer.data.columns import Languages
+from keras_transformer.data.formats.header import Cells, find_header
 from keras_transformer.data.formats.quoting import quotes_are_syntax, split_quoted
-from keras_transformer.data.formats.reader import FileReader, Record
-from keras_transformer.data.formats.table import Cells, Table, find_header, find_table, take_sample
+from keras_transformer.data.formats.reader import FileReader, Note, Record
+from keras_transformer.data.formats.table import Table, find_table, take_sample
 from keras_transformer.data.lines import lines_of
 from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
@@ -23,6 +24,10 @@ class DelimitedReader(FileReader):
     @property
     def languages(self) -> Languages | None:
         return self._table.languages
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._table.notes(self.name)
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
         return self._table.records(self._rows(), self.name, skip)

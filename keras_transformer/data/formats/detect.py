@@ -7,7 +7,7 @@ from functools import cached_property
 from keras_transformer.data.columns import Languages
 from keras_transformer.data.formats.delimited import DelimitedReader
 from keras_transformer.data.formats.jsonl import JsonLinesReader
-from keras_transformer.data.formats.reader import FileReader, Record
+from keras_transformer.data.formats.reader import FileReader, Note, Record
 from keras_transformer.data.formats.tmx import TmxReader
 from keras_transformer.data.formats.xlsx import XlsxReader
 from keras_transformer.data.skipped import OnSkip
@@ -28,6 +28,10 @@ class DetectingReader(FileReader):
     @property
     def languages(self) -> Languages | None:
         return self._reader.languages
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._reader.notes
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
         return self._reader.records(skip)

@@ -20,6 +20,7 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _BRACKET = re.compile(r"[][{}]")
 _SAMPLE_LINES = 200
 _SAMPLE_KEYS = 1_000
+_SAMPLE_CHARACTERS = 100
 
 
 class JsonLinesReader(FileReader):
@@ -42,16 +43,20 @@ class JsonLinesReader(FileReader):
     def _keys(self) -> tuple[str, str]:
         flat: dict[str, str] = {}
         nested: dict[str, str] = {}
+        samples: list[dict[str, str]] = []
         for _, fields in islice(self._objects(), _SAMPLE_LINES):
             inner = fields.pop("translation") if isinstance(fields.get("translation"), dict) else {}
             for seen, keys in ((flat, fields), (nested, inner)):
                 for key in islice(keys, _SAMPLE_KEYS - len(seen)):
                     seen.setdefault(key.strip().casefold(), key)
+            values = islice((inner or fields).items(), _SAMPLE_KEYS)
+            samples.append({key: text[:_SAMPLE_CHARACTERS] for key, text in values if isinstance(text, str)})
         if not flat and not nested:
             raise DataError(f"{self.name} has no sentence pairs. It is empty.")
         others = [key for folded, key in flat.items() if folded not in nested]
         names = [*nested.values(), *(others if self._columns or not nested else [])]
-        source, target = choose_columns(self.name, names, self._columns)
+        rows = [[sample.get(name, "") for name in names] for sample in samples]
+        source, target = choose_columns(self.name, names, self._columns, rows)
         return names[source], names[target]
 
     def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:

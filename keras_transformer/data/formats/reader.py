@@ -2,12 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from keras_transformer.data.columns import Columns, Languages
+from keras_transformer.data.columns import Columns, Languages, are_names
 from keras_transformer.data.files import InputFile
 from keras_transformer.data.skipped import OnSkip
 
 Record = tuple[str, str, str, int]  # Source, target, file, line.
+
+
+class Note(NamedTuple):
+    """Something that the user should know about how a corpus is read, though no row is left out for it."""
+
+    text: str
+    is_warning: bool  # It may well be a mistake.
 
 
 class Reader(ABC):
@@ -21,6 +29,11 @@ class Reader(ABC):
     def languages(self) -> Languages | None:
         """The source and target languages, where the corpus tells them."""
 
+    @property
+    def notes(self) -> list[Note]:
+        """What had to be guessed."""
+        return []
+
     @abstractmethod
     def records(self, skip: OnSkip) -> Iterator[Record]:
         """Yield each row that is not wholly blank, or pass it to `skip`. `Corpus` cleans it and checks its sides."""
@@ -30,5 +43,5 @@ class FileReader(Reader):
     """A reader of one file that holds both sides."""
 
     def __init__(self, file: InputFile, columns: Columns | None, encoding: str | None) -> None:
-        self.name, self.direction_is_given = file.name, columns is not None
+        self.name, self.direction_is_given = file.name, are_names(columns)
         self._file, self._columns, self._encoding = file, columns, encoding

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from keras_transformer.data.columns import Columns, Languages, choose_columns, find_column, languages_of
+from keras_transformer.data.columns import Columns, Languages, are_names, choose_columns, find_column, languages_of
 from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
@@ -23,7 +23,7 @@ class TfdsReader(Reader):
     def __init__(self, name: str, columns: Columns | None) -> None:
         match = _NAME_AND_SPLIT.fullmatch(name)
         assert match is not None
-        self.name, self.direction_is_given = name, columns is not None
+        self.name, self.direction_is_given = name, are_names(columns)
         self._dataset_name, self._split, self._columns = match[1], match[2] or "train", columns
 
     @property

@@ -10,13 +10,16 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import combinations, islice
 from typing import Any, BinaryIO
 
 from keras_transformer.data import limits
-from keras_transformer.data.columns import Columns, Languages
-from keras_transformer.data.formats.reader import FileReader, Record
-from keras_transformer.data.formats.table import Cells, Table, find_table, take_sample
+from keras_transformer.data.columns import Columns, Languages, are_names
+from keras_transformer.data.evident import evident_columns
+from keras_transformer.data.formats.header import Cells, contradicts, find_header
+from keras_transformer.data.formats.reader import FileReader, Note, Record
+from keras_transformer.data.formats.table import Table, find_table, take_sample
+from keras_transformer.data.labels import language_of_label, read_label
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
@@ -30,13 +33,16 @@ _COLUMNS_SEARCHED = 256
 class XlsxReader(FileReader):
     @property
     def languages(self) -> Languages | None:
-        return next(table for table in self._tables.values() if table).languages
+        return next((table.languages for table in self._tables.values() if table and table.languages), None)
+
+    @property
+    def notes(self) -> list[Note]:
+        return [note for title, table in self._tables.items() if table for note in table.notes(self._place(title))]
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
-        tables = self._tables
         with self._workbook() as workbook:
-            for title, table in tables.items():
-                file = self.name if len(tables) == 1 else f"{self.name}[{title}]"
+            for title, table in self._tables.items():
+                file = self._place(title)
                 if table is None:
                     skip(Skipped(file, 1, "a whole sheet that is hidden or lacks the columns"))
                     continue
@@ -46,11 +52,15 @@ class XlsxReader(FileReader):
                     else:
                         yield record
 
+    def _place(self, title: str) -> str:
+        return self.name if len(self._tables) == 1 else f"{self.name}[{title}]"
+
     @cached_property
     def _tables(self) -> dict[str, Table | None]:
         """Map each sheet that is not empty to its table, or to None if it is not read."""
         tables: dict[str, Table | None] = {}
         sizes, errors = {}, []
+        headers: dict[tuple[str, str], str] = {}  # The first sheet with each, where the user named no columns.
         columns: Columns | None = self._columns
         with self._workbook() as workbook:
             for sheet in workbook.worksheets:
@@ -63,8 +73,13 @@ class XlsxReader(FileReader):
                     table = tables[sheet.title] = find_table(self.name, sample, columns, is_grid=True)
                 except DataError as error:
                     errors.append((len(sample), error))
+                    if columns and not self._columns and (languages := _own_languages(sample)):
+                        headers.setdefault(languages, sheet.title)
                 else:
+                    if table.names and not are_names(self._columns):
+                        headers.setdefault(table.names, sheet.title)
                     columns = columns or table.names  # Later sheets may order the same columns otherwise.
+        self._refuse_different_headers(headers)
         found = {title: table for title, table in tables.items() if table}
         if named := {title: table for title, table in found.items() if table.header}:
             return {title: named.get(title) for title in tables}
@@ -78,6 +93,15 @@ class XlsxReader(FileReader):
                 "Give those a header row and pass its names with --columns."
             )
         return tables
+
+    def _refuse_different_headers(self, headers: dict[tuple[str, str], str]) -> None:
+        for one, other in combinations(headers, 2):
+            one_names_no_text = any(bool(read_label(a)) != bool(read_label(b)) for a, b in zip(one, other, strict=True))
+            if contradicts(one, other) or one_names_no_text:
+                raise DataError(
+                    f'{self.name} has the columns {", ".join(one)} in the sheet "{headers[one]}", but '
+                    f'{", ".join(other)} in "{headers[other]}". Choose by name, such as --columns {",".join(one)}.'
+                )
 
     @contextmanager
     def _workbook(self) -> Iterator[Any]:
@@ -134,6 +158,15 @@ class XlsxReader(FileReader):
         except Exception as error:  # Damage surfaces as almost any error of zipfile, zlib, XML or openpyxl.
             cause = " ".join(str(error.__cause__ or error).split())[:120]
             raise DataError(f"{self.name} is damaged or cut short ({cause}). Save or download it again.") from None
+
+
+def _own_languages(sample: list[Cells]) -> tuple[str, str] | None:
+    """Return the names of the two columns that a sheet would give on its own, if they name languages."""
+    header = find_header(sample, None)
+    if header is None or (places := evident_columns(header[1])) is None:
+        return None
+    names = header[1][places[0]], header[1][places[1]]
+    return names if all(map(language_of_label, names)) else None
 
 
 def _shown_text(cell: Any) -> str:

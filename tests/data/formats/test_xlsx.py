@@ -72,3 +72,24 @@ def test_a_wrongly_stated_size_loses_no_rows(read):
 def test_bombs_and_damage_are_refused(read, change, message):
     with pytest.raises(DataError, match=message):
         read("book.xlsx", edited(workbook(one=CAT), change))
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [(["fr", "en"], "1,2"), (["en", "de"], "1,2"), (["English", "note", "French"], "1,2"), (["en", "de"], None)],
+)
+def test_sheets_whose_headers_disagree_are_refused(read, header, columns):
+    with pytest.raises(DataError, match=r'en, fr in the sheet "one", but .* in "two".*--columns en,fr'):
+        read("book.xlsx", workbook(one=CAT, two=[header, ["some", "more", "text"][: len(header)]]), columns=columns)
+
+
+def test_sheets_whose_headers_agree_are_joined_by_number(read):
+    book = workbook(one=CAT, two=[["English", "FR"], ["a dog", "un chien"]])
+    assert read("book.xlsx", book, columns="2,1") == ([("un chat", "a cat"), ("un chien", "a dog")], {})
+
+
+def test_names_choose_among_sheets_in_several_languages(read):
+    book = workbook(one=CAT, two=[["fr", "en"], ["un chien", "a dog"]], three=[["en", "de"], ["a bear", "ein Bär"]])
+    pairs, skipped = read("book.xlsx", book, columns="en,fr")
+    assert pairs == [("a cat", "un chat"), ("a dog", "un chien")]
+    assert "sheet" in skipped[1]
