@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from keras_transformer.data.languages import language_of_code, language_of_name
@@ -15,6 +16,7 @@ _TAG_WORDS = {"lang", "langs", "language", "languages", "locale"}
 _NEUTRAL_WORDS = {"text", "sentence", "sentences", "segment", "phrase", "word", "words", "string"}
 _NEUTRAL_WORDS |= {"column", "col", "simplified", "traditional"}
 _KNOWN_WORDS = _SOURCE_WORDS | _TARGET_WORDS | _TAG_WORDS | _NEUTRAL_WORDS
+_KNOWN_STARTS = tuple(_KNOWN_WORDS)  # Folding joins the words of `sourceText`.
 _NAME = re.compile(r"[\w ()\[\]-]+")
 _WORD = re.compile(r"[^\W\d_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -44,6 +46,17 @@ def read_label(name: str) -> Label | None:
     if len(others) == 1 or (len(others) == 2 and re.search(r"\(\w{2,3}\)", folded)):  # As in `English (US)`.
         language = language or language_of_name(others[0])
     return Label(language, role) if language else None
+
+
+def starts_like_label(folded: str) -> bool:
+    """Rule out most sentences by their first word, at a fraction of the cost of `read_label`."""
+    match = _WORD.search(folded)
+    return match is not None and _may_start_label(match[0])
+
+
+@lru_cache(maxsize=4096)
+def _may_start_label(word: str) -> bool:
+    return word.startswith(_KNOWN_STARTS) or bool(language_of_code(word) or language_of_name(word))
 
 
 def language_of_label(name: str) -> str | None:

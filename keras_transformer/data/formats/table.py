@@ -15,7 +15,7 @@ from keras_transformer.data.formats.header import (
     reads_as_header,
 )
 from keras_transformer.data.formats.reader import Note, Record
-from keras_transformer.data.labels import LONGEST_LABEL, fold, read_label
+from keras_transformer.data.labels import LONGEST_LABEL, fold, starts_like_label
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
@@ -76,7 +76,7 @@ class Table:
         """Return why a row of names is left out, and refuse one that changes the meaning of the rows below it."""
         pair = cells[self.source], cells[self.target]
         source = fold(pair[0])
-        if source and source not in header_names and not read_label(pair[0]):
+        if source and source not in header_names and not starts_like_label(source):
             return None
         names, folded = self.names, (source, fold(pair[1]))
         if names and folded == (fold(names[0]), fold(names[1])):
