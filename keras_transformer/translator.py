@@ -1,5 +1,6 @@
 """A model with its tokenizers: text in, text out."""
 
+import functools
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -139,7 +140,7 @@ class Translator(keras.Model):
             return tf.nest.map_structure(lambda old, new: append(old, new, position), cache, room), full
 
         problem = Problem(
-            step=lambda *arguments: self.model.decode_step(*arguments, write_in_place or append),
+            step=functools.partial(self.model.decode_step, write=write_in_place or append),
             start_id=target.start_id,
             end_id=target.end_id,
             banned_ids=(target.pad_id, target.unknown_id, target.start_id),
