@@ -10,6 +10,7 @@ help:
 	@echo "make test             run the tests, offline once installed"
 	@echo "make lint             ruff, mypy and the import rules"
 	@echo "make check-install    run the demo from a wheel and from a git URL"
+	@echo "make check-serving, check-litert, check-web, check-android, check-compose: see docs/serving.md and docs/phones.md"
 	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
 	@echo "make bench-translate  translation speed beside CTranslate2 (DATA=DIR)"
 	@echo "make bench-data       time and memory on 450,000 and 4.5 million pairs"

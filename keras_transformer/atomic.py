@@ -8,14 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _PREFIX = ".partial-"
+_STREAM_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path of the same name. What the block leaves there replaces `path` on success."""
     path = Path(path)
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        yield path  # A device or a pipe, such as /dev/null, must not be replaced.
+    if str(path.absolute().parent) in _STREAM_FOLDERS or (path.exists() and not (path.is_file() or path.is_dir())):
+        yield path  # A device, a pipe, or the file behind /dev/stdout must not be replaced.
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -25,6 +26,8 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield draft
         for written in [draft, *draft.rglob("*")]:
             _flush(written)
+        if path.exists():
+            shutil.copymode(path, draft)
         if draft.is_dir() and path.is_dir():
             path.rename(replaced)  # A rename cannot replace a folder that has files.
         try:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import numbers
 import types
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, get_args, get_origin
@@ -10,6 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 from keras_transformer.errors import SettingsError
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 
 
 def setting(default: Any = dataclasses.MISSING, *, least: float | None = None, below: float | None = None) -> Any:
@@ -21,6 +23,8 @@ def check_fields(settings: Any) -> None:
     """Raise SettingsError for the first field whose value has the wrong type or is out of its range."""
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
+        if isinstance(value, numbers.Real) and hasattr(value, "item"):  # A NumPy scalar, which JSON cannot store.
+            object.__setattr__(settings, field.name, value := value.item())
         kind = field.type
         if isinstance(kind, types.UnionType):
             if value is None:
@@ -35,7 +39,7 @@ def check_value(name: str, value: Any, kind: Any, least: float | None = None, be
         if value not in get_args(kind):
             raise SettingsError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}.")
         return
-    fits = isinstance(value, (int, float) if kind is float else kind) and isinstance(value, bool) == (kind is bool)
+    fits = isinstance(value, _NUMBERS.get(kind, kind)) and isinstance(value, bool) == (kind is bool)
     if not fits or (kind is float and not math.isfinite(value)):
         raise SettingsError(f"{name} must be {_KINDS.get(kind, kind)}, not {value!r}.")
     if least is not None and value < least:

@@ -55,6 +55,8 @@ def search_by_sentence(
 
 def _join(sentences: list[list[Translation]]) -> list[Translation]:
     """Return the best ways to pick one translation a sentence, scored by the sum."""
+    if len(sentences) == 1:
+        return sentences[0]
     for best, *_ in sentences:
         if best.status.refused:
             return [best]

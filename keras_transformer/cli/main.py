@@ -43,6 +43,10 @@ def main() -> None:
             app(prog_name="keras-transformer")
         finally:
             sys.stdout.flush()
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int) and leaving.code:
+            _exit(leaving.code)
+        raise
     except TrainingInterrupted as stop:
         say(f"{stop} The same command resumes the run.")
         _exit(128 + stop.signal_number)

@@ -33,6 +33,8 @@ def translate(
     if n_best is not None and not as_json:
         raise SettingsError("--n-best needs --json, since plain output has one translation a line.")
     lines = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
+    if input_file and output and output.is_file() and output.samefile(input_file):
+        raise SettingsError(f"--output {output} would replace the input. Name another file.")
     count = 1 if n_best is None else n_best
     with _opened(output) as file:
         translator = LineTranslator(*open_artefact(model, beam, count), count)
@@ -56,5 +58,5 @@ def _opened(output: Path | None) -> Iterator[TextIO]:
         return
     if output.is_dir() or (output.exists() and output.suffix in (".keras", ".tflite", ".pb")):
         raise SettingsError(f"--output {output} is a folder or a model. Name a text file.")
-    with atomic_path(output) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+    with atomic_path(output) as draft, draft.open("a", encoding="utf-8", newline="\n") as file:
         yield file

@@ -17,13 +17,13 @@ _SETTINGS = {
     "languages": "zh,en",
     "encoder_layers": 2,
     "decoder_layers": 2,
-    "dropout": 0.1,
+    "dropout": 0.0,
     "batch_tokens": 1024,
     "warmup_steps": 100,
     "learning_rate": 0.004,
     "validate_every": 100,
     "samples": 0,
-    "steps": 700,
+    "steps": 900,
 }
 
 

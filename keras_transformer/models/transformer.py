@@ -114,6 +114,7 @@ class Transformer(keras.Model):
             "format_version": FORMAT_VERSION,
             "name": self.name,
             "trainable": self.trainable,
+            "dtype": self.decoder.dtype_policy.name,
             "config": dataclasses.asdict(self.config),
         }
 

@@ -4,8 +4,12 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import tensorflow as tf
+
+from keras_transformer.data.languages import check_direction
 from keras_transformer.errors import SettingsError
 from keras_transformer.models.config import PRESETS, TransformerConfig
+from keras_transformer.terminal import say
 from keras_transformer.training.settings import DROPOUTS, MODEL_SETTINGS, Settings, model_config
 from keras_transformer.training.survey import Survey
 from keras_transformer.translator import Translator
@@ -37,6 +41,7 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     characters = len(source | target) if shared else max(len(source), len(target))
     enough = max(text_bytes // _BYTES_PER_PIECE, characters + _LEAST_PIECES)
     values.update(shared_vocabulary=shared, vocabulary_size=min(values["vocabulary_size"], enough))
+    values["xla"] = bool(tf.config.list_physical_devices("GPU"))
     if survey.languages is not None:
         values["languages"] = ",".join(survey.languages)
     rates = [rate for pairs, rate in _DROPOUT_BELOW.items() if survey.pairs < pairs]
@@ -45,6 +50,11 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
         values.update(learning_rate=values["learning_rate"] / 4, warmup_steps=values["warmup_steps"] // 4)
 
     values |= {**inherited, **given}
+    if values["languages"] is not None:
+        name = "--languages" if "languages" in given else "the model given with --from"
+        first, second = values["languages"].split(",")
+        if warning := check_direction(name, (first, second), "the corpus", survey.languages):
+            say(warning)
     config = model_config(values, vocabulary_size=values["vocabulary_size"])
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
 

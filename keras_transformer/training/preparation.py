@@ -46,6 +46,9 @@ def prepare(
     message = b""
     if cluster.is_chief:
         record = folder.read_record()
+        if record is not None and record.differences(values, given, inputs) and not folder.has_trained():
+            folder.discard_preparation()  # Nothing is lost, and the change may be the cure for a failed start.
+            record = None
         if record is None:
             tokenizers = (
                 _train_tokenizers(survey, Settings.from_values(values)) if parent is None else parent.tokenizers

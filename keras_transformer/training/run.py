@@ -61,14 +61,13 @@ def train(
 
 def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, cluster: Cluster) -> None:
     settings = Settings.from_values(prepared.values)
-    xla = bool(tf.config.list_logical_devices("GPU")) if settings.xla is None else settings.xla
     batches = Batches(
         prepared.pairs,
         settings.batch_tokens,
         seed=settings.seed,
         sampling=settings.subword_sampling,
-        fixed_shapes=xla,
-        row_multiple=cluster.replicas * (settings.accumulate if xla else 1),
+        fixed_shapes=settings.xla,
+        row_multiple=cluster.replicas * (settings.accumulate if settings.xla else 1),
     )
     if settings.epochs is not None:
         settings = dataclasses.replace(settings, epochs=None, steps=settings.epochs * len(batches))
@@ -79,7 +78,7 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
     with cluster.strategy.scope():
         model = _build_model(prepared, settings, parent)
         trainer = Trainer(model, settings.label_smoothing, settings.accumulate, settings.clip_norm)
-        trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=xla)
+        trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=settings.xla)
 
     validators, best = _validators(prepared, settings, model, folder) if cluster.is_chief else ([], None)
     budget = Budget(
@@ -91,6 +90,11 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
     callbacks = [*validators, budget, *reporters]
     checkpoints = Checkpoints(folder.checkpoints, settings.keep_checkpoints, settings.checkpoint_minutes, callbacks)
     step = checkpoints.restore(trainer)
+    if cluster.any(cluster.is_chief and folder.model.exists() and not checkpoints.resumed):
+        raise TrainingError(
+            f"{folder.path} has a model but no checkpoint to resume from. "
+            f"To train that model further, pass --from {folder.path} and another --out."
+        )
     # A run that was stopped between validations still owes one, so it takes a last step and validates.
     if budget.validated and budget.is_over():
         say(f"{folder.path} finished at step {step:,}. Give it a larger budget or patience to go on.")
@@ -112,6 +116,8 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
     finally:
         progress.on_train_end()  # After an error too, so that the terminal gets its cursor back.
     if best is not None:
+        if best.best is None:
+            raise TrainingError(f"Validation {settings.select_by} was never a number. Lower learning_rate.")
         ending = f"Stopped early: no gain in {best.patience} validations. " if best.gave_up else ""
         say(f"{ending}The best model, with validation {settings.select_by} {best.best:.2f}, is {folder.model}.")
 

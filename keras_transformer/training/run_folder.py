@@ -12,6 +12,7 @@ import filelock
 from keras_transformer.atomic import atomic_path, is_partial_write, remove_partial_writes
 from keras_transformer.errors import TrainingError
 from keras_transformer.training.settings import FREE, Settings
+from keras_transformer.training.snapshots import snapshot_path
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
@@ -86,6 +87,14 @@ class RunFolder:
                     (self.path / _LOCK).unlink(missing_ok=True)
                     with suppress(OSError):
                         self.path.rmdir()
+
+    def has_trained(self) -> bool:
+        return self.model.exists() or bool(set(self.checkpoints.glob("step-*")) - {snapshot_path(self.checkpoints, 0)})
+
+    def discard_preparation(self) -> None:
+        """Remove what was made from the data and the settings of a run that never took a step."""
+        self.left_out.unlink(missing_ok=True)  # Without it, the ids count as unfinished.
+        snapshot_path(self.checkpoints, 0).unlink(missing_ok=True)
 
     def read_record(self) -> RunRecord | None:
         if not self._record.exists():

@@ -13,7 +13,7 @@ from keras_transformer.models.config import PRESETS, TransformerConfig
 from keras_transformer.settings import check_fields, check_names, setting
 
 BUDGETS = ("steps", "epochs", "minutes")
-# These may differ between two starts of a run, because the weights do not depend on them.
+# These may differ between two starts of a run. The last two change which values dropout hits, and no more.
 FREE = (*BUDGETS, "patience", "samples", "keep_checkpoints", "checkpoint_minutes", "cpu_devices", "accumulate")
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 MODEL_SETTINGS = tuple(
@@ -47,7 +47,7 @@ class Settings:
     label_smoothing: float = setting(0.1, least=0, below=1)
     clip_norm: float | None = setting(None, least=1e-6)
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
-    xla: bool | None = None
+    xla: bool = False
     cpu_devices: int = setting(1, least=1, below=257)
 
     validate_every: int = setting(250, least=1)

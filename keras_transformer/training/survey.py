@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from keras_transformer.data.corpus import Corpus, Row
 from keras_transformer.data.holdout import Holdout
+from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError
 from keras_transformer.terminal import counted, say
@@ -51,6 +52,8 @@ def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int) -> Surve
         held = [(row.source, row.target) for row in validation.rows(report)]
         for line in report.summary():
             say(f"Validation data: {line}")
+        if warning := check_direction("the corpus", corpus.languages, "the validation data", validation.languages):
+            say(warning)
 
     holdout = Holdout(seed) if validation is None else None
     digest, pairs, source_bytes, target_bytes = hashlib.sha256(), 0, 0, 0

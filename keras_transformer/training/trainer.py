@@ -1,11 +1,13 @@
 """The fast path through `compile` and `fit`: the fused loss, normalised by the tokens of the whole update."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from keras_transformer.errors import DataError
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.settings import check_value
 from keras_transformer.training.loss import fused_cross_entropy
@@ -57,6 +59,8 @@ class Trainer(keras.Model):
 
     def summed_loss(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Return the loss summed over the labels that are not padding."""
+        if len(batch) != 2:
+            raise DataError("Trainer takes batches of (inputs, labels). For sample weights, compile the model itself.")
         inputs, labels = batch
         inputs = {name: tf.cast(inputs[name], tf.int32) for name in ("source", "target")}
         hidden = tf.reshape(self.model.hidden_states(inputs, training), [-1, self.model.config.width])
@@ -75,7 +79,8 @@ class Trainer(keras.Model):
         tokens = self.count_tokens(data)
         # The optimizer adds the replicas' gradients up, so each divides by the tokens of all.
         weight = self.optimizer.scale_loss(1 / tf.maximum(replicas.all_reduce("SUM", tokens), 1.0))
-        loss, *gradients = self._accumulated(data, weight)
+        with self._own_dropout(replicas):
+            loss, *gradients = self._accumulated(data, weight)
         if self.clip_norm is not None:
             norm = tf.linalg.global_norm(replicas.all_reduce("SUM", gradients))
             factor = tf.minimum(1.0, self.optimizer.scale_loss(tf.constant(self.clip_norm, tf.float32)) / norm)
@@ -86,6 +91,18 @@ class Trainer(keras.Model):
     def test_step(self, data: Batch) -> None:
         tokens = self.count_tokens(data)
         self.mean_loss.update_state(tf.math.divide_no_nan(self.summed_loss(data), tokens), tokens)
+
+    @contextmanager
+    def _own_dropout(self, replicas: tf.distribute.ReplicaContext) -> Iterator[None]:
+        """Shift this replica's seeds for a while. They are mirrored, so all replicas would drop the same values."""
+        variables = self.model.non_trainable_variables if replicas.num_replicas_in_sync > 1 else []
+        seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
+        shift = tf.constant([1_000_003, 0]) * tf.cast(replicas.replica_id_in_sync_group, tf.int32)
+        for seed in seeds:
+            seed.assign(seed + tf.cast(shift, seed.dtype))
+        yield
+        for seed in seeds:
+            seed.assign(seed - tf.cast(shift, seed.dtype))
 
     def _loss_and_gradients(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -146,7 +163,19 @@ class Trainer(keras.Model):
         self.model.save(filepath, *args, **kwargs)
 
     def save_weights(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
-        self.model.save_weights(filepath, *args, **kwargs)
+        with self._optimizer_on_model():
+            self.model.save_weights(filepath, *args, **kwargs)
 
     def load_weights(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
-        self.model.load_weights(filepath, *args, **kwargs)
+        with self._optimizer_on_model():
+            self.model.load_weights(filepath, *args, **kwargs)
+
+    @contextmanager
+    def _optimizer_on_model(self) -> Iterator[None]:
+        """Make the file that of a compiled Transformer, so that `BackupAndRestore` keeps the optimizer's state."""
+        own = getattr(self.model, "optimizer", None)
+        self.model.optimizer = getattr(self, "optimizer", None)
+        try:
+            yield
+        finally:
+            self.model.optimizer = own

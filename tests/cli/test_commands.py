@@ -1,6 +1,7 @@
 """`translate`, `evaluate` and `export` as a user runs them, and what a mistake gets."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -42,12 +43,14 @@ def test_n_best_as_json_from_file_to_file(cli, model_file, translator, pairs, tm
     assert json.loads((tmp_path / "out.txt").read_text(encoding="utf-8")) == {**expected[0], "n_best": expected}
 
 
-def test_a_line_is_answered_before_the_next_arrives(tflite_file, translator, pairs):
+def test_a_line_is_answered_before_the_next_arrives_and_ctrl_c_ends_quietly(tflite_file, translator, pairs):
     command = [sys.executable, "-m", "keras_transformer", "translate", tflite_file]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
         for source, _ in pairs[:2]:
             print(source, file=process.stdin, flush=True)
             assert process.stdout.readline() == translator.translate(source) + "\n"
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130
 
 
 @pytest.mark.parametrize(("side", "tokenize"), [(1, "13a"), (0, "zh")])
@@ -89,6 +92,7 @@ def test_export_replaces_a_file_only_when_forced(cli, model_file, pairs, transla
         ("translate bad.keras", ["bad.keras is damaged"]),
         ("translate bad.keras --n-best 2", ["--json"]),
         ("translate bad.tflite --output bad.keras", ["bad.keras", "model"]),
+        ("translate bad.tflite --input one.txt --output ./one.txt", ["replace the input"]),
         ("translate bad.tflite --input missing.txt", ["missing.txt"]),
         ("evaluate bad.tflite --source one.txt --target pairs.tsv", ["one.txt", "pairs.tsv"]),
     ],

@@ -124,7 +124,15 @@ def test_a_larger_budget_continues_the_run(runs, whole):
     assert runs.checkpoints("longer")[-1].name == "step-000000058.npz"
 
 
+def test_a_model_whose_checkpoints_are_gone_is_not_trained_over(runs, whole):
+    shutil.copytree(runs.folder / "whole", runs.folder / "bare", ignore=shutil.ignore_patterns("checkpoints"))
+    assert "--from" in runs.run("bare", "--steps", 1, settings=SETTINGS, status=1)
+    assert (runs.folder / "bare/model.keras").read_bytes() == (runs.folder / "whole/model.keras").read_bytes()
+
+
 def test_a_loss_that_is_not_a_number_stops_the_run_and_leaves_finite_checkpoints(runs):
+    # A start that never took a step does not tie the folder to its settings.
+    assert "raise max_length" in runs.run("nan", "--steps", 50, settings=["max_length=1"], status=1)
     output = runs.run("nan", "--steps", 50, settings=["learning_rate=1e30", "checkpoint_minutes=0"], status=1)
     assert "learning_rate" in output.splitlines()[-1]
     assert all(np.isfinite(array).all() for array in read_snapshot(runs.checkpoints("nan")[-1]).arrays)

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import keras
@@ -117,6 +118,12 @@ def test_base_and_big_have_the_papers_shapes(preset, table_3, documented):
 def test_a_wrong_setting_is_named(preset, overrides, message):
     with pytest.raises(SettingsError, match=message):
         kt.Transformer.from_preset(preset, 20, **overrides)
+
+
+def test_numpy_sizes_and_the_precision_survive_the_configuration():
+    model = kt.Transformer.from_preset("tiny", np.int64(20), **SMALL, dtype="mixed_bfloat16")
+    copy = kt.Transformer.from_config(json.loads(json.dumps(model.get_config())))
+    assert (copy.config.vocabulary_size, copy.decoder.compute_dtype) == (20, "bfloat16")
 
 
 def test_a_model_from_a_later_release_is_refused(model):

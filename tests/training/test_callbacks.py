@@ -1,6 +1,7 @@
 """The callbacks in a user's own `fit`."""
 
 import json
+import signal
 
 import keras
 import numpy as np
@@ -15,6 +16,7 @@ from keras_transformer.training import (
     KeepBest,
     Progress,
     SmoothedCrossEntropy,
+    Trainer,
     TrainingLog,
     TranslationScores,
     WarmupSchedule,
@@ -70,7 +72,7 @@ def test_the_best_epoch_is_kept_and_training_stops_after_the_patience(tokenizers
     best = KeepBest(kt.Translator(model, tokenizers), tmp_path / "best.keras", monitor, patience=2)
     best.set_model(model)
     model.stop_training, stopped = False, []
-    for epoch, value in enumerate([1, 0, 3, 2, 2.5]):
+    for epoch, value in enumerate([np.nan, 1, 3, 2, 2.5]):
         model.set_weights([np.full(weight.shape, epoch) for weight in model.weights])
         best.on_epoch_end(epoch, {monitor: sign * value})
         stopped.append(model.stop_training)
@@ -85,3 +87,23 @@ def test_validation_scores_are_sacrebleus(translator, pairs, capsys):
     assert logs["val_bleu"] == sacrebleu.corpus_bleu(translations, [references]).score > 0
     assert logs["val_chrf"] == sacrebleu.corpus_chrf(translations, [references]).score
     assert translations[0] in capsys.readouterr().err
+
+
+def test_two_callbacks_of_a_class_keep_their_own_state_and_signals_work_after_a_failed_fit(pairs, tokenizers, tmp_path):
+    def callbacks():
+        translator = kt.Translator(model, tokenizers)
+        both = [KeepBest(translator, tmp_path / f"{name}.keras", name) for name in ("loss", "tokens")]
+        return [*both, Checkpoints(tmp_path / "checkpoints", callbacks=both)]
+
+    model = new_model(tokenizers)
+    trainer, first, second = Trainer(model), callbacks(), callbacks()
+    trainer.compile(adam(0.01))
+    failing = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, logs: 1 / 0)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(ZeroDivisionError):
+        trainer.fit(kt.token_batches(pairs[:9], tokenizers), callbacks=[*first, failing], shuffle=False, verbose=0)
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
+    assert second[2].restore(trainer) == 1
+    assert (second[0].best, second[1].best) == (first[0].best, first[1].best)

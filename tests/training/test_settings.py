@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.errors import SettingsError
+from keras_transformer.errors import DataError, SettingsError
 from keras_transformer.training.defaults import resolve
 from keras_transformer.training.run_folder import RunRecord
 from keras_transformer.training.settings import NAMES, gather_settings
@@ -81,6 +81,14 @@ def test_a_wrong_config_is_named(tmp_path, text, message):
 def test_sides_share_a_vocabulary_only_if_they_share_a_script(pairs, tmp_path):
     assert not resolve({}, survey_of(pairs[:99], tmp_path), None)["shared_vocabulary"]
     assert resolve({}, survey_of([(t, t[::-1]) for _, t in pairs[:99]], tmp_path), None)["shared_vocabulary"]
+
+
+def test_a_corpus_that_runs_against_the_stated_or_the_models_direction_is_refused(translator, pairs, tmp_path):
+    survey = survey_of([("en", "zh"), *((target, source) for source, target in pairs[:50])], tmp_path)
+    assert resolve({}, survey, None)["languages"] == "en,zh"
+    for given, parent in (({"languages": "zh,en"}, None), ({}, translator)):
+        with pytest.raises(DataError, match="--columns"):
+            resolve(given, survey, parent)
 
 
 def test_fine_tuning_refuses_another_shape_and_takes_another_dropout(translator, pairs, tmp_path):

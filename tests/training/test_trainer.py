@@ -74,3 +74,33 @@ def test_dropout_is_on_in_training_only():
     trainer, batch = Trainer(new_model(dropout=0.5)), (INPUTS, LABELS)
     assert trainer.summed_loss(batch, training=True) != trainer.summed_loss(batch, training=True)
     assert trainer.summed_loss(batch) == trainer.summed_loss(batch)
+
+
+def test_saved_weights_carry_the_optimizer_and_open_in_a_plain_transformer(tmp_path):
+    first, second, plain = Trainer(new_model()), Trainer(new_model()), new_model()
+    for trainer in (first, second):
+        trainer.compile(kt.training.adam(0.1))
+    first.fit(DATASET, epochs=2, shuffle=False, verbose=0)
+    first.save_weights(tmp_path / "m.weights.h5")
+    for model in (second, plain):
+        model.load_weights(tmp_path / "m.weights.h5")
+        assert_allclose(flat(model.trainable_variables), flat(first.trainable_variables))
+    assert_allclose(flat(second.optimizer.variables), flat(first.optimizer.variables))
+
+
+def test_replicas_drop_different_values(python):
+    program = """
+import keras, numpy as np, tensorflow as tf, keras_transformer as kt
+from keras_transformer.training.cluster import Cluster
+strategy = Cluster.detect(cpu_devices=2).strategy
+with strategy.scope():
+    model = kt.Transformer.from_preset("tiny", 12, encoder_layers=1, decoder_layers=1, width=8, dropout=0.5)
+    trainer = kt.training.Trainer(model)
+    trainer.compile(keras.optimizers.SGD(0.0))
+ids = np.full((2, 6), 5, "int32")
+trainer.fit(tf.data.Dataset.from_tensors(({"source": ids, "target": ids}, ids)), epochs=2, shuffle=False, verbose=0)
+for variable in (trainer.mean_loss.total, model.non_trainable_variables[0]):
+    print(len({part.numpy().tobytes() for part in strategy.experimental_local_results(variable.value)}))
+"""
+    done = python("-c", program)
+    assert done.stdout.split() == ["2", "1"], done.stderr  # Two losses on equal rows, and one stored seed.

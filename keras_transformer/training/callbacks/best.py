@@ -1,12 +1,14 @@
 """Best-model selection and early stopping."""
 
+import math
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import keras
 
 from keras_transformer.errors import SettingsError
+from keras_transformer.settings import check_value
 from keras_transformer.translator import Translator
 
 
@@ -16,8 +18,9 @@ class KeepBest(keras.callbacks.Callback):
     Args:
         translator: what to save.
         path: the `.keras` file, which is replaced atomically.
-        monitor: a name in the logs. One that ends in "loss" should fall, and any other rise.
+        monitor: a name in the logs.
         patience: stop after this many epochs in a row without a gain. None never stops.
+        mode: "min" or "max". By default a name that ends in "loss" should fall, and any other rise.
     """
 
     def __init__(
@@ -26,9 +29,12 @@ class KeepBest(keras.callbacks.Callback):
         path: str | os.PathLike[str],
         monitor: str = "val_chrf",
         patience: int | None = None,
+        mode: Literal["min", "max"] | None = None,
     ) -> None:
         super().__init__()
         self.translator, self.path, self.monitor, self.patience = translator, Path(path), monitor, patience
+        self.mode = mode or ("min" if monitor.endswith("loss") else "max")
+        check_value("mode", self.mode, Literal["min", "max"])
         self.best: float | None = None
         self._stalled = 0
 
@@ -40,8 +46,12 @@ class KeepBest(keras.callbacks.Callback):
         if self.monitor not in logs:
             raise SettingsError(f"The logs have no {self.monitor}, only {', '.join(logs)}. Put KeepBest later.")
         value = float(logs[self.monitor])
-        sign = -1 if self.monitor.endswith("loss") else 1
-        gain = 1.0 if self.best is None or not self.path.exists() else sign * (value - self.best)
+        if not math.isfinite(value):
+            gain = -1.0
+        elif self.best is None or not self.path.exists():
+            gain = 1.0
+        else:
+            gain = value - self.best if self.mode == "max" else self.best - value
         # Of equals the later one is kept: BLEU stays at 0 for a while, though the model improves.
         if gain >= 0:
             self.translator.save(self.path)

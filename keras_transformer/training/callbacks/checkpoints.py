@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,13 @@ class Checkpoints(keras.callbacks.Callback):
         check_value("keep", keep, int, least=1)
         self.folder, self.keep, self.minutes = Path(folder), keep, minutes
         self.step = 0
-        self._stateful = {type(item).__name__: item for item in callbacks if hasattr(item, "get_state")}
+        self.resumed = False
+        self._stateful: dict[str, Any] = {}
+        for callback in (item for item in callbacks if hasattr(item, "get_state")):
+            name = type(callback).__name__
+            while name in self._stateful:  # The second of a class is "Name+", and so on.
+                name += "+"
+            self._stateful[name] = callback
         self._saved_at = time.monotonic()
         self._signal = 0
         self._handlers: dict[int, Any] = {}
@@ -62,9 +69,6 @@ class Checkpoints(keras.callbacks.Callback):
             snapshot = read_snapshot(io.BytesIO(content))
         if snapshot is None:
             return 0
-        if not model.optimizer.built:
-            with cluster.strategy.scope():
-                model.optimizer.build(model.trainable_variables)
         variables = self._variables()
         if [tuple(variable.shape) for variable in variables] != [array.shape for array in snapshot.arrays]:
             raise TrainingError(f"The checkpoints in {self.folder} are of another model or optimizer.")
@@ -72,14 +76,17 @@ class Checkpoints(keras.callbacks.Callback):
             variable.assign(array)
         for name in self._stateful.keys() & snapshot.record["callbacks"].keys():
             self._stateful[name].set_state(snapshot.record["callbacks"][name])
-        self.step = snapshot.record["step"]
+        self.step, self.resumed = snapshot.record["step"], True
         return self.step
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._cluster = Cluster(self.model.distribute_strategy)
         self._signal = 0
-        if self.step == 0 and self._cluster.is_chief and list_snapshots(self.folder):
-            raise TrainingError(f"{self.folder} holds checkpoints. Call restore(model) first, or use another folder.")
+        if not self.resumed and self.step == 0:
+            if self._cluster.is_chief and list_snapshots(self.folder):
+                raise TrainingError(f"{self.folder} holds checkpoints. Call restore(model) first, or use another one.")
+            # From here on, a folder without a checkpoint has lost it. A full disk shows at once, too.
+            self._save()
         if threading.current_thread() is threading.main_thread():
             self._handlers = {number: signal.signal(number, self._on_signal) for number in _SIGNALS}
 
@@ -108,16 +115,23 @@ class Checkpoints(keras.callbacks.Callback):
         self._release_signals()
 
     def _on_signal(self, number: int, frame: Any) -> None:
-        if self._signal == number == signal.SIGINT:
+        # Keras tells no callback when `fit` ends by an error, so this handler can outlive it.
+        fitting = any(caller.f_code.co_name == "fit" for caller, _ in traceback.walk_stack(frame))
+        second_ctrl_c = self._signal == number == signal.SIGINT
+        if fitting and not second_ctrl_c:
+            self._signal = number
+        else:
             self._release_signals()
-            raise KeyboardInterrupt  # A second Ctrl-C does not wait.
-        self._signal = number
+            signal.raise_signal(number)
 
     def _release_signals(self) -> None:
         while self._handlers:
             signal.signal(*self._handlers.popitem())
 
     def _variables(self) -> list[keras.Variable]:
+        if not self.model.optimizer.built:
+            with self.model.distribute_strategy.scope():
+                self.model.optimizer.build(self.model.trainable_variables)
         return [*self.model.trainable_variables, *self.model.non_trainable_variables, *self.model.optimizer.variables]
 
     def _newest(self) -> tuple[Path | None, Snapshot | None]:
@@ -132,13 +146,16 @@ class Checkpoints(keras.callbacks.Callback):
                 damaged.replace(damaged.with_suffix(".damaged"))
             return paths[index], snapshot
         if paths:
-            raise TrainingError(f"Every checkpoint in {self.folder} is damaged. Delete that folder to start again.")
+            raise TrainingError(
+                f"Every checkpoint in {self.folder} is damaged. Train in another folder, from the best model."
+            )
         return None, None
 
     def _save(self) -> None:
-        if self._cluster.is_chief and self.step:
+        variables = self._variables()  # In every process, since all must build the optimizer together.
+        if self._cluster.is_chief:
             record = {"step": self.step, "callbacks": {name: c.get_state() for name, c in self._stateful.items()}}
-            write_snapshot(snapshot_path(self.folder, self.step), (v.numpy() for v in self._variables()), record)
+            write_snapshot(snapshot_path(self.folder, self.step), (v.numpy() for v in variables), record)
             for old in list_snapshots(self.folder)[: -self.keep]:
                 old.unlink()
         self._saved_at = time.monotonic()
