@@ -7,11 +7,6 @@ from benchmarks.train.protocol import Batch
 from keras_transformer.data.batching import SIGNATURE
 
 
-def use_threads(count: int) -> None:
-    tf.config.threading.set_intra_op_parallelism_threads(count)
-    tf.config.threading.set_inter_op_parallelism_threads(count)
-
-
 def fit_on(model: keras.Model, batches: list[Batch]) -> None:
     items = [({"source": source, "target": target}, labels) for source, target, labels in batches]
     dataset = tf.data.Dataset.from_generator(lambda: items, output_signature=SIGNATURE).prefetch(4)

@@ -6,10 +6,9 @@ from benchmarks.train.protocol import LEARNING_RATE, SMOOTHING, read_job, serve
 
 def main() -> None:
     kt.training.tune_process()
-    from benchmarks.train.keras_fit import fit_on, use_threads
+    from benchmarks.train.keras_fit import fit_on
 
     job = read_job()
-    use_threads(job["threads"])
     model = kt.Transformer(kt.TransformerConfig(**job["config"]))
     trainer = kt.training.Trainer(model, SMOOTHING)
     trainer.compile(kt.training.adam(LEARNING_RATE))

@@ -3,7 +3,7 @@
 import keras
 from keras import layers, ops
 
-from benchmarks.train.keras_fit import fit_on, use_threads
+from benchmarks.train.keras_fit import fit_on
 from benchmarks.train.protocol import LEARNING_RATE, SMOOTHING, read_job, serve
 from keras_transformer import TransformerConfig
 from keras_transformer.layers import OutputProjection, PositionalEncoding, TokenEmbedding
@@ -38,7 +38,6 @@ def one_hot_loss(labels: Tensor, logits: Tensor) -> Tensor:
 
 def main() -> None:
     job = read_job()
-    use_threads(job["threads"])
     model = build(TransformerConfig(**job["config"]))
     model.compile(keras.optimizers.Adam(LEARNING_RATE), one_hot_loss)
     serve(lambda batches: fit_on(model, batches), model.count_params())

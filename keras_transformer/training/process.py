@@ -4,6 +4,9 @@ import ctypes
 import os
 import platform
 
+INTRA_OP_THREADS = "TF_NUM_INTRAOP_THREADS"
+# Each lane adds a copy of the model's graph, and more than two have not been measured.
+LANES = 2
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
@@ -12,7 +15,10 @@ def tune_process() -> None:
     """Turn oneDNN on, and have the allocator reuse freed memory. Call it before TensorFlow is imported.
 
     By default glibc hands each large tensor back to the kernel, and the next step faults every page in again.
+    On two cores it also gives each operation one thread, so that `Trainer` runs half of a batch on each core.
     """
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == LANES:
+        os.environ.setdefault(INTRA_OP_THREADS, "1")
     if platform.machine() == "x86_64":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if platform.libc_ver()[0] == "glibc":

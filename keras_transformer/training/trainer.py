@@ -1,5 +1,6 @@
 """The fast path through `compile` and `fit`: the fused loss, normalised by the tokens of the whole update."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ from keras_transformer.errors import DataError
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.settings import check_value
 from keras_transformer.training.loss import fused_cross_entropy
+from keras_transformer.training.process import INTRA_OP_THREADS, LANES
 
 Batch = tuple[dict[str, tf.Tensor], tf.Tensor]
 
@@ -111,15 +113,24 @@ class Trainer(keras.Model):
         # An embedding's gradient is sparse, and Adam is slower on that than on the dense one.
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
+    def _in_lanes(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
+        """Compute parts of the batch side by side. A small model's operations are too short to share among cores."""
+        padding, pad_id = [[0, -tf.shape(batch[1])[0] % LANES], [0, 0]], self.model.config.pad_id
+        batch = tf.nest.map_structure(lambda ids: tf.pad(ids, padding, constant_values=pad_id), batch)
+        lanes = [self._loss_and_gradients(_part(batch, lane, LANES), weight) for lane in range(LANES)]
+        return [tf.add_n(terms) for terms in zip(*lanes, strict=True)]
+
     def _accumulated(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         compute = self._loss_and_gradients
         if self._xla:
             compute = tf.function(compute, jit_compile=True, autograph=False)
+        elif self.distribute_strategy.num_replicas_in_sync == 1 and _operations_use_one_core():
+            compute = self._in_lanes
         if self.accumulate == 1:
             return compute(batch, weight)
 
         def add_part(part: tf.Tensor, totals: list[tf.Tensor]) -> Any:
-            terms = compute(tf.nest.map_structure(lambda rows: rows[part :: self.accumulate], batch), weight)
+            terms = compute(_part(batch, part, self.accumulate), weight)
             return part + 1, [tf.ensure_shape(t + term, t.shape) for t, term in zip(totals, terms, strict=True)]
 
         parts = tf.minimum(self.accumulate, tf.shape(batch[1])[0])
@@ -179,3 +190,12 @@ class Trainer(keras.Model):
             yield
         finally:
             self.model.optimizer = own
+
+
+def _part(batch: Batch, index: int | tf.Tensor, count: int) -> Batch:
+    return tf.nest.map_structure(lambda rows: rows[index::count], batch)
+
+
+def _operations_use_one_core() -> bool:
+    threads = tf.config.threading.get_intra_op_parallelism_threads() or os.environ.get(INTRA_OP_THREADS)
+    return str(threads) == "1" and not tf.config.list_logical_devices("GPU")

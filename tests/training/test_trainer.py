@@ -49,6 +49,16 @@ def test_an_update_follows_the_gradient_of_the_mean_over_tokens(reference, optio
     assert_allclose(update, reference[1], atol=1e-5)
 
 
+@pytest.mark.parametrize("accumulate", [1, 3])
+def test_lanes_change_no_update_even_if_one_is_all_padding(reference, monkeypatch, accumulate):
+    traced, compute = [], Trainer._loss_and_gradients
+    tf.zeros([1])  # Starts TensorFlow's threads before the variable could affect them.
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    monkeypatch.setattr(Trainer, "_loss_and_gradients", lambda *arguments: traced.append(1) or compute(*arguments))
+    assert_allclose(one_update(accumulate=accumulate)[1], reference[1], atol=1e-5)
+    assert len(traced) == 2
+
+
 @pytest.mark.parametrize("dtype", ["float32", "mixed_float16", "mixed_bfloat16"])
 def test_clipping_scales_the_whole_gradient_at_any_precision(reference, dtype):
     _, update = one_update(dtype, clip_norm=0.25, accumulate=2)
