@@ -35,7 +35,7 @@ def write_corpus(path: Path, pairs: int) -> None:
 
 
 def measure(corpus: Path, run: Path) -> dict[str, float]:
-    kt.training.tune_process()
+    kt.training.tune_process(width=128)
     import_tensorflow()
     from keras_transformer.data.batching import Batches
     from keras_transformer.training.cluster import Cluster

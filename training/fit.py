@@ -4,7 +4,7 @@ import sys
 
 import keras_transformer as kt
 
-kt.training.tune_process()  # First, because it must come before TensorFlow is imported.
+kt.training.tune_process(width=128)  # First, because it must come before TensorFlow is imported.
 pairs, validation, path = kt.read_pairs(sys.argv[1]), kt.read_pairs(sys.argv[2]), sys.argv[3]
 
 source = kt.Tokenizer.train((text for text, _ in pairs), vocabulary_size=4000)

@@ -133,7 +133,6 @@ def main() -> None:
     parser.add_argument("--presets", nargs="+", choices=PLANS, default=list(PLANS))
     arguments = parser.parse_args()
     environment = dict(os.environ)
-    os.environ["TF_NUM_INTRAOP_THREADS"] = str(len(os.sched_getaffinity(0)))  # For the matrix product here.
     kt.training.tune_process()
     import_tensorflow()
     with tempfile.TemporaryDirectory() as name:

@@ -5,10 +5,10 @@ from benchmarks.train.protocol import LEARNING_RATE, SMOOTHING, read_job, serve
 
 
 def main() -> None:
-    kt.training.tune_process()
+    job = read_job()
+    kt.training.tune_process(job["config"]["width"])
     from benchmarks.train.keras_fit import fit_on
 
-    job = read_job()
     model = kt.Transformer(kt.TransformerConfig(**job["config"]))
     trainer = kt.training.Trainer(model, SMOOTHING)
     trainer.compile(kt.training.adam(LEARNING_RATE))

@@ -8,7 +8,7 @@ import typer
 from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.quiet import import_tensorflow
 from keras_transformer.training.process import tune_process
-from keras_transformer.training.settings import gather_settings
+from keras_transformer.training.settings import gather_settings, model_config
 
 
 def train(
@@ -41,7 +41,7 @@ def train(
     given = gather_settings(config, assignments or [], {**flags, "languages": languages})
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     validation = corpus.open_validation(valid_data, valid_source, valid_target, columns, encoding)
-    tune_process()
+    tune_process(None if start_from else model_config(given, vocabulary_size=2).width)
     import_tensorflow()
     from keras_transformer.training import run
 
