@@ -1,5 +1,6 @@
 """`translate`, `evaluate` and `export` as a user runs them, and what a mistake gets."""
 
+import functools
 import json
 import signal
 import subprocess
@@ -45,7 +46,10 @@ def test_n_best_as_json_from_file_to_file(cli, model_file, translator, pairs, tm
 
 def test_a_line_is_answered_before_the_next_arrives_and_ctrl_c_ends_quietly(tflite_file, translator, pairs):
     command = [sys.executable, "-m", "keras_transformer", "translate", tflite_file]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+    # A shell starts background jobs with Ctrl-C ignored, and a child would inherit that.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **pipes) as process:
         for source, _ in pairs[:2]:
             print(source, file=process.stdin, flush=True)
             assert process.stdout.readline() == translator.translate(source) + "\n"
