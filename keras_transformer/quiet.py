@@ -29,12 +29,23 @@ def native_output_hidden() -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def _keras_defaults() -> Iterator[None]:
+    """Let Keras start on TensorFlow in float32, whatever the user has chosen for their own programs."""
+    # No variable overrides the floatx of keras.json, so Keras gets an empty home. It reads there only on import.
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(KERAS_BACKEND="tensorflow", KERAS_NNX_ENABLED="false", KERAS_HOME=home)
+        try:
+            yield
+        finally:
+            del os.environ["KERAS_HOME"]
+
+
 def import_tensorflow() -> None:
     """Import TensorFlow and Keras without their start-up messages. This is for our own process, not a user's."""
     if not DEBUG:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    with native_output_hidden():
+    with native_output_hidden(), _keras_defaults():
         import keras  # noqa: F401
         import tensorflow as tf
 
