@@ -1,5 +1,6 @@
 """The boxes of the paper's Figure 1, each a Keras layer that works alone in a functional model."""
 
+from keras_transformer.layers.additive_attention import AdditiveAttention
 from keras_transformer.layers.attention import ScaledDotProductAttention
 from keras_transformer.layers.decoder import Decoder, DecoderBlock
 from keras_transformer.layers.encoder import Encoder, EncoderBlock
@@ -12,6 +13,7 @@ from keras_transformer.layers.residual import ResidualNorm
 from keras_transformer.layers.token_embedding import TokenEmbedding
 
 __all__ = [
+    "AdditiveAttention",
     "CausalMask",
     "Decoder",
     "DecoderBlock",

@@ -13,6 +13,14 @@ from keras_transformer.layers.registry import Shape, Tensor, serializable
 _HIDDEN = -1e9
 
 
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Turn float32 scores [..., source] into weights that add up to 1, and are 0 where the mask is False."""
+    if mask is not None:
+        scores = scores + ops.cast(ops.logical_not(mask), "float32") * _HIDDEN
+    # Keras warns about a softmax over one key, which the first step of decoding has.
+    return ops.ones_like(scores) if scores.shape[-1] == 1 else ops.softmax(scores)
+
+
 @serializable
 class ScaledDotProductAttention(keras.layers.Layer):
     """softmax(QKᵀ/√d)·V (paper, equation 1).
@@ -56,10 +64,7 @@ class ScaledDotProductAttention(keras.layers.Layer):
                 key_mask = ops.expand_dims(key_mask, -2)
         mask = combine_masks(attention_mask, key_mask)
         scores = ops.cast(ops.matmul(query, ops.swapaxes(key, -1, -2)), "float32") * query.shape[-1] ** -0.5
-        if mask is not None:
-            scores += ops.cast(ops.logical_not(mask), "float32") * _HIDDEN
-        # Keras warns about a softmax over one key, which the first step of decoding has.
-        weights = ops.cast(ops.ones_like(scores) if scores.shape[-1] == 1 else ops.softmax(scores), value.dtype)
+        weights = ops.cast(masked_softmax(scores, mask), value.dtype)
         outputs = ops.matmul(self.dropout(weights, training=training), value)
         return (outputs, weights) if return_weights else outputs
 

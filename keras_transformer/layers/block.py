@@ -1,8 +1,11 @@
 """The options that the encoder's and the decoder's blocks and stacks have in common."""
 
+import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import keras
+from keras import ops
 
 from keras_transformer.layers.feed_forward import FeedForward
 from keras_transformer.layers.layer_norm import EPSILON, LayerNorm
@@ -62,6 +65,19 @@ class Block(keras.layers.Layer):
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return inputs_shape
 
+    def compute_output_spec(self, *args: Any, return_weights: bool = False, **kwargs: Any) -> Any:
+        outputs = super().compute_output_spec(*args, **kwargs)
+        if not return_weights:
+            return outputs
+        given = inspect.signature(self.call).bind(*args, **kwargs).arguments
+        batch, queries, _ = outputs.shape
+        keys = [given[name].shape[1] for name in ("inputs", "memory") if name in given]
+        return outputs, *(keras.KerasTensor((batch, *self._maps(), queries, size), outputs.dtype) for size in keys)
+
+    def _maps(self) -> Shape:
+        """The axes of the attention weights between the batch and the queries."""
+        return (self.num_heads,)
+
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **self._options()}
 
@@ -83,6 +99,17 @@ class Stack(Block):
         if self.norm_first:
             self.norm = LayerNorm(self.epsilon, dtype=self.dtype_policy, name="norm")
             self.norm.build(shapes[0])
+
+    def _maps(self) -> Shape:
+        return self.num_layers, self.num_heads
+
+    def _run_blocks(self, inputs: Tensor, *memory: Tensor, return_weights: bool, **options: Any) -> Any:
+        found: list[Sequence[Tensor]] = []
+        for block in self.blocks:
+            inputs, *weights = block(inputs, *memory, return_weights=True, **options)
+            found.append(weights)
+        outputs = self._finish(inputs)
+        return (outputs, *(ops.stack(kind, axis=1) for kind in zip(*found, strict=True))) if return_weights else outputs
 
     def _finish(self, outputs: Tensor) -> Tensor:
         return self.norm(outputs) if self.norm_first else outputs

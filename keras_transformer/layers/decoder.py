@@ -20,6 +20,8 @@ class DecoderBlock(Block):
         memory: the encoder's output, [batch, source, any width].
         inputs_mask, memory_mask: [batch, target] and [batch, source], False at padding. The defaults are
             the Keras masks.
+        return_weights: also return the weights of self-attention, [batch, heads, target, target], and then those
+            of cross-attention, [batch, heads, target, source].
 
     >>> x, memory = ops.ones((2, 3, 8)), ops.ones((2, 5, 8))
     >>> tuple(DecoderBlock(num_heads=2, inner_width=32)(x, memory).shape)
@@ -41,15 +43,19 @@ class DecoderBlock(Block):
         inputs_mask: Tensor | None = None,
         memory_mask: Tensor | None = None,
         training: bool = False,
-    ) -> Tensor:
+        *,
+        return_weights: bool = False,
+    ) -> Tensor | tuple[Tensor, Tensor, Tensor]:
+        options = {"return_weights": True, "training": training}
         query = self.self_attention_residual.before(inputs)
-        update = self.self_attention(query, query, memory_mask=inputs_mask, causal=True, training=training)
+        update, self_weights = self.self_attention(query, query, memory_mask=inputs_mask, causal=True, **options)
         x = self.self_attention_residual(inputs, update, training=training)
         query = self.cross_attention_residual.before(x)
-        update = self.cross_attention(query, memory, memory_mask=memory_mask, training=training)
+        update, cross_weights = self.cross_attention(query, memory, memory_mask=memory_mask, **options)
         x = self.cross_attention_residual(x, update, training=training)
         update = self.feed_forward(self.feed_forward_residual.before(x), training=training)
-        return self.feed_forward_residual(x, update, training=training)
+        outputs = self.feed_forward_residual(x, update, training=training)
+        return (outputs, self_weights, cross_weights) if return_weights else outputs
 
     def step(
         self,
@@ -78,6 +84,7 @@ class DecoderBlock(Block):
 class Decoder(Stack):
     """`num_layers` decoder blocks. The other arguments, and the call, are those of `DecoderBlock`.
 
+    The weights that `return_weights` adds are [batch, layers, heads, target, target or source].
     To decode token by token, call `project` and `empty_cache` once, then `step` at each position.
 
     >>> x, memory = ops.ones((2, 3, 8)), ops.ones((2, 5, 8))
@@ -95,10 +102,11 @@ class Decoder(Stack):
         inputs_mask: Tensor | None = None,
         memory_mask: Tensor | None = None,
         training: bool = False,
-    ) -> Tensor:
-        for block in self.blocks:
-            inputs = block(inputs, memory, inputs_mask=inputs_mask, memory_mask=memory_mask, training=training)
-        return self._finish(inputs)
+        *,
+        return_weights: bool = False,
+    ) -> Tensor | tuple[Tensor, Tensor, Tensor]:
+        masks = {"inputs_mask": inputs_mask, "memory_mask": memory_mask}
+        return self._run_blocks(inputs, memory, **masks, training=training, return_weights=return_weights)
 
     def project(self, memory: Tensor) -> tuple[KeyValue, ...]:
         """Return each block's keys and values of the encoder's output."""

@@ -21,6 +21,7 @@ class EncoderBlock(Block):
     Call arguments:
         inputs: [batch, source, width].
         mask: [batch, source], False at padding. The default is the Keras mask of `inputs`.
+        return_weights: also return the attention weights, [batch, heads, source, source].
 
     >>> tuple(EncoderBlock(num_heads=2, inner_width=32)(keras.ops.ones((2, 5, 8))).shape)
     (2, 5, 8)
@@ -32,17 +33,22 @@ class EncoderBlock(Block):
         self.feed_forward = self._feed_forward(inputs_shape)
         self.feed_forward_residual = self._residual("feed_forward_residual", inputs_shape)
 
-    def call(self, inputs: Tensor, mask: Tensor | None = None, training: bool = False) -> Tensor:
+    def call(
+        self, inputs: Tensor, mask: Tensor | None = None, training: bool = False, *, return_weights: bool = False
+    ) -> Tensor | tuple[Tensor, Tensor]:
         query = self.self_attention_residual.before(inputs)
-        update = self.self_attention(query, query, memory_mask=mask, training=training)
+        update, weights = self.self_attention(query, query, memory_mask=mask, return_weights=True, training=training)
         x = self.self_attention_residual(inputs, update, training=training)
         update = self.feed_forward(self.feed_forward_residual.before(x), training=training)
-        return self.feed_forward_residual(x, update, training=training)
+        outputs = self.feed_forward_residual(x, update, training=training)
+        return (outputs, weights) if return_weights else outputs
 
 
 @serializable
 class Encoder(Stack):
     """`num_layers` encoder blocks. The other arguments, and the call, are those of `EncoderBlock`.
+
+    The weights that `return_weights` adds are [batch, layers, heads, source, source].
 
     >>> tuple(Encoder(num_layers=2, num_heads=2, inner_width=32)(keras.ops.ones((2, 5, 8))).shape)
     (2, 5, 8)
@@ -51,7 +57,7 @@ class Encoder(Stack):
     def build(self, inputs_shape: Shape) -> None:
         self._build_blocks(EncoderBlock, inputs_shape)
 
-    def call(self, inputs: Tensor, mask: Tensor | None = None, training: bool = False) -> Tensor:
-        for block in self.blocks:
-            inputs = block(inputs, mask=mask, training=training)
-        return self._finish(inputs)
+    def call(
+        self, inputs: Tensor, mask: Tensor | None = None, training: bool = False, *, return_weights: bool = False
+    ) -> Tensor | tuple[Tensor, Tensor]:
+        return self._run_blocks(inputs, mask=mask, training=training, return_weights=return_weights)

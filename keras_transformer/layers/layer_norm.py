@@ -27,15 +27,16 @@ class LayerNorm(keras.layers.Layer):
         def with_gradient(x: Tensor) -> Any:
             normal, scale = self._standardize(x)
 
-            def gradient(*arguments: Tensor, upstream: Tensor | None = None) -> Tensor:
-                upstream = arguments[0] if upstream is None else upstream
+            def gradient(upstream: Tensor) -> Tensor:
                 return (upstream - _mean(upstream) - normal * _mean(upstream * normal)) * scale
 
             return normal, gradient
 
-        # A custom gradient would stay behind in exported graphs, so only training has it.
+        # A custom gradient would stay behind in exported graphs, so only training has it. It is tuned for
+        # TensorFlow, and on JAX it would rule out forward-mode differentiation.
+        by_hand = training and keras.backend.backend() == "tensorflow"
         x = ops.cast(inputs, self.variable_dtype)
-        normal = ops.custom_gradient(with_gradient)(x) if training else self._standardize(x)[0]
+        normal = ops.custom_gradient(with_gradient)(x) if by_hand else self._standardize(x)[0]
         return ops.cast(ops.add(normal * self.gamma, self.beta), self.compute_dtype)
 
     def _standardize(self, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -18,6 +18,7 @@ def residual(x):
 
 USES = {
     "ScaledDotProductAttention": lambda ids, x, _: layers.ScaledDotProductAttention(0.1)(x, x, x),
+    "AdditiveAttention": lambda ids, x, _: layers.AdditiveAttention(4, 0.1)(x, x),
     "MultiHeadAttention": lambda ids, x, _: layers.MultiHeadAttention(2, 0.1)(x, x, causal=True),
     "PaddingMask": lambda ids, x, _: layers.MultiHeadAttention(2)(x, x, layers.PaddingMask()(ids)),
     "CausalMask": lambda ids, x, _: layers.MultiHeadAttention(2)(x, x, layers.CausalMask()(x)),
@@ -29,6 +30,7 @@ USES = {
     "Encoder": lambda ids, x, _: layers.Encoder(2, 2, 16, norm_first=True)(x),
     "DecoderBlock": lambda ids, x, _: layers.DecoderBlock(2, 16, attention_dropout=0.1)(x, x),
     "Decoder": lambda ids, x, _: layers.Decoder(2, 2, 16, norm_first=True)(x, x),
+    "Decoder with weights": lambda ids, x, _: layers.Decoder(1, 2, 16)(x, x, return_weights=True)[0],
     "OutputProjection": lambda ids, x, embedding: layers.OutputProjection(embedding)(x),
     "OutputProjection untied": lambda ids, x, embedding: layers.OutputProjection(embedding, tied=False)(x),
 }
