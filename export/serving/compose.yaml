@@ -7,6 +7,9 @@ services:
       - --port=8500
       - --rest_api_port=8501
       - --rest_api_timeout_in_ms=60000
+      # A request holds a thread while it waits for its batch, so there must be more threads than the queues have rows.
+      - --rest_api_num_threads=256
+      - --grpc_max_threads=256
       - --model_config_file=/config/models.config
       - --model_config_file_poll_wait_seconds=10
       - --enable_batching=true

@@ -29,10 +29,14 @@ def predict(channel: grpc.Channel, model: model_pb2.ModelSpec, rows: list[dict[s
     return [{name: column[index] for name, column in columns.items()} for index in range(len(rows))]
 
 
-def inputs(line: bytes, signature: str) -> dict[str, bytes]:
+def inputs(number: int, line: bytes, signature: str) -> dict[str, bytes]:
     line = line.rstrip(b"\r\n")
-    text, _, translation = line.partition(b"\t")
-    return {"text": text, "translation": translation} if signature == "score" else {"text": line}
+    if signature != "score":
+        return {"text": line}
+    text, tab, translation = line.partition(b"\t")
+    if line and not tab:
+        sys.exit(f"Line {number} has no tab. To score, give a text, a tab and its translation.")
+    return {"text": text, "translation": translation}
 
 
 def main() -> None:
@@ -42,7 +46,7 @@ def main() -> None:
     parser.add_argument("--signature", default="serving_default", help="or greedy, n_best, score")
     options = parser.parse_args()
     model = model_pb2.ModelSpec(name=options.model, signature_name=options.signature)
-    rows = (inputs(line, options.signature) for line in sys.stdin.buffer)
+    rows = (inputs(number, line, options.signature) for number, line in enumerate(sys.stdin.buffer, 1))
     with grpc.insecure_channel(options.address) as channel:
         while batch := list(itertools.islice(rows, BATCH)):
             try:

@@ -28,10 +28,14 @@ def predict(url: str, signature: str, rows: list[dict[str, bytes]]) -> list[dict
         return json.load(response)["predictions"]
 
 
-def inputs(line: bytes, signature: str) -> dict[str, bytes]:
+def inputs(number: int, line: bytes, signature: str) -> dict[str, bytes]:
     line = line.rstrip(b"\r\n")
-    text, _, translation = line.partition(b"\t")
-    return {"text": text, "translation": translation} if signature == "score" else {"text": line}
+    if signature != "score":
+        return {"text": line}
+    text, tab, translation = line.partition(b"\t")
+    if line and not tab:
+        sys.exit(f"Line {number} has no tab. To score, give a text, a tab and its translation.")
+    return {"text": text, "translation": translation}
 
 
 def main() -> None:
@@ -39,7 +43,7 @@ def main() -> None:
     parser.add_argument("--url", default="http://localhost:8501/v1/models/translator", help="may end in /versions/N")
     parser.add_argument("--signature", default="serving_default", help="or greedy, n_best, score")
     options = parser.parse_args()
-    rows = (inputs(line, options.signature) for line in sys.stdin.buffer)
+    rows = (inputs(number, line, options.signature) for number, line in enumerate(sys.stdin.buffer, 1))
     while batch := list(itertools.islice(rows, BATCH)):
         try:
             results = predict(options.url, options.signature, batch)

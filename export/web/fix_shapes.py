@@ -47,9 +47,25 @@ def fix_shapes(content: bytes) -> bytes:
     subgraph.outputs = [fixed if index == translation.tensorIndex else index for index in subgraph.outputs]
     translation.tensorIndex = fixed
 
-    builder = flatbuffers.Builder(len(content))
+    builder = SharingBuilder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
+
+
+class SharingBuilder(flatbuffers.Builder):
+    """Stores equal arrays once and aligns buffers, as the export does. Otherwise a tied embedding is there twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.written: dict[tuple[str, bytes], int] = {}
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        key = x.dtype.str, x.tobytes()
+        if key not in self.written:
+            if x.dtype == np.uint8:
+                self.Prep(16, x.size)
+            self.written[key] = super().CreateNumpyVector(x)
+        return self.written[key]
 
 
 class Graph:
@@ -92,4 +108,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.copy.resolve() == arguments.exported.resolve():
         parser.error("Give the copy another name: phones and Python need the original.")
-    arguments.copy.write_bytes(fix_shapes(arguments.exported.read_bytes()))
+    try:
+        arguments.copy.write_bytes(fix_shapes(arguments.exported.read_bytes()))
+    except OSError as error:
+        raise SystemExit(str(error)) from None
+    except ValueError:
+        raise SystemExit(f"{arguments.exported} is not a .tflite file that `keras-transformer export` wrote.") from None

@@ -1,13 +1,15 @@
 // A translator on LiteRT.js. It takes the file that fix_shapes.py writes.
-import { loadAndCompile, loadLiteRt, Tensor } from "@litertjs/core";
+import { getGlobalLiteRtPromise, loadAndCompile, loadLiteRt, Tensor } from "@litertjs/core";
 
 const PADDING = 0xff;
+const INVALID = 2;
 // A leading U+FEFF is part of the text, as on every other runtime.
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Returns `{metadata, translate}`. `translate(sentence)` resolves to `{translation, score, status}`. */
 export async function loadTranslator(modelUrl, wasmFolder = "./node_modules/@litertjs/core/wasm/") {
-  const [response] = await Promise.all([fetch(modelUrl), loadLiteRt(wasmFolder)]);
+  // LiteRT.js refuses to be loaded twice, and a page may want a second model or another try.
+  const [response] = await Promise.all([fetch(modelUrl), getGlobalLiteRtPromise() ?? loadLiteRt(wasmFolder)]);
   if (!response.ok) throw new Error(`${modelUrl} gave status ${response.status}. Make it with fix_shapes.py.`);
   const model = await loadAndCompile(new Uint8Array(await response.arrayBuffer()), { accelerator: "wasm" });
   if (!model.signatures.translate?.getInputDetails().some(({ name }) => name === "length")) {
@@ -16,6 +18,8 @@ export async function loadTranslator(modelUrl, wasmFolder = "./node_modules/@lit
   const metadata = JSON.parse(decoder.decode((await run(model, "metadata", {})).json));
 
   async function translate(sentence) {
+    // TextEncoder would turn a lone surrogate into U+FFFD.
+    if (/\p{Surrogate}/u.test(sentence)) return { translation: "", score: 0, status: INVALID };
     const bytes = new TextEncoder().encode(sentence);
     // What does not fit is still one byte over the limit, so the model refuses it.
     const text = new Uint8Array(metadata.max_bytes + 1);

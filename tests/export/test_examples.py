@@ -13,6 +13,9 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
+from keras_transformer.export.flatbuffer import Flatbuffer
+from keras_transformer.export.flatbuffer_int8 import quantize_weights
+
 EXAMPLES = Path(__file__).parents[2] / "export"
 
 
@@ -64,6 +67,22 @@ def test_the_rest_client_splits_a_pair_to_score(rest_client):
     assert json.loads(rest_client(b"a\tb\n", "--signature", "score").stdout) == {"text": "61", "translation": "62"}
 
 
+def test_the_rest_client_does_not_score_a_line_without_a_tab(rest_client):
+    done = rest_client(b"a\tb\na b\n", "--signature", "score")
+    assert done.returncode == 1
+    assert "Line 2 has no tab" in done.stderr
+
+
+def test_the_server_has_more_threads_than_its_batches_and_queues_have_rows():
+    config = (EXAMPLES / "serving/config/batching.config").read_text(encoding="utf-8")
+    limits = {name: int(value) for name, value in re.findall(r"^(\w+) \{ value: (\d+)", config, re.MULTILINE)}
+    signatures = 4
+    rows = limits["max_batch_size"] * (limits["num_batch_threads"] + signatures * limits["max_enqueued_batches"])
+    compose = (EXAMPLES / "serving/compose.yaml").read_text(encoding="utf-8")
+    for flag in ("rest_api_num_threads", "grpc_max_threads"):
+        assert int(re.search(rf"--{flag}=(\d+)", compose)[1]) > rows
+
+
 def test_the_rest_client_reports_the_error_of_the_server(rest_client):
     done = rest_client(b"a\n", model="other")
     assert done.returncode == 1
@@ -86,6 +105,30 @@ def test_the_copy_with_fixed_shapes_translates_like_the_original(tflite_file, tr
         found = copy(text=np.frombuffer(text.ljust(size, b"x"), np.uint8), length=np.array([len(text)], np.int32))
         assert found["translation"].tobytes() == expected["translation"].tobytes().ljust(8 * (size - 1), b"\xff")
         assert (found["score"], found["status"]) == (expected["score"], expected["status"])
+
+
+def test_the_copy_of_an_int8_file_is_hardly_larger(tflite_file):
+    file = Flatbuffer(tflite_file.read_bytes())
+    quantize_weights(file)
+    content = file.to_bytes()
+    assert len(runpy.run_path(str(EXAMPLES / "web/fix_shapes.py"))["fix_shapes"](content)) < len(content) + 2000
+
+
+def test_an_interpreter_that_allocates_only_for_a_new_length_translates_alike(tflite_file, pairs):
+    """The Java API allocates as it loads, and again only when the input's length changes."""
+    expected = Interpreter(str(tflite_file)).get_signature_runner("translate")
+    text_index = expected.get_input_details()["text"]["index"]
+    translation_index = expected.get_output_details()["translation"]["index"]
+    interpreter, size = Interpreter(str(tflite_file)), 1
+    interpreter.allocate_tensors()
+    for text in [b"a", b"b", *sorted((source.encode() for source, _ in pairs[:30]), key=len)]:
+        if len(text) != size:
+            interpreter.resize_tensor_input(text_index, [size := len(text)])
+            interpreter.allocate_tensors()
+        array = np.frombuffer(text, np.uint8)
+        interpreter.set_tensor(text_index, array)
+        interpreter.invoke()
+        assert interpreter.get_tensor(translation_index).tobytes() == expected(text=array)["translation"].tobytes()
 
 
 def test_the_metadata_is_a_constant_so_that_java_can_read_it_without_a_run(tflite_file):

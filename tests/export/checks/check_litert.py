@@ -54,5 +54,5 @@ if __name__ == "__main__":
     assert not any(map(importlib.util.find_spec, ["tensorflow", "sentencepiece", "keras_transformer"]))
     folder = Path(sys.argv[1])
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    for model in sorted(folder.glob("*.tflite")):
-        check(model, expected["beam"])
+    for name in ("float32.tflite", "int8.tflite"):
+        check(folder / name, expected["beam"])

@@ -53,6 +53,11 @@ async function checkModel(name) {
   const same = cases.filter(({ translation }, index) => translation === lines[index].trim()).length;
   assert.ok(same >= cases.length * (name === "float32.tflite" ? 1 : 0.8), `${same} of ${cases.length} as Keras`);
   cases.forEach(({ status }, index) => assert.equal(message.includes(`Line ${index + 1} is too long`), status === 1));
+  const again = await page.evaluate(async (text) => {
+    const { translate } = await (await import("./translator.js")).loadTranslator("model.tflite");
+    return [(await translate(text)).translation, (await translate("a\ud800")).status];
+  }, cases[0].text);
+  assert.deepEqual(again, [lines[0], 2], "a second translator on the page");
   console.log(`Chromium ${browser.version()}, ${name}: ${same} of ${cases.length} as Keras`);
   await page.close();
 }
