@@ -50,3 +50,4 @@ bench-data: install
 
 -include benchmarks/translate.mk
 -include export/checks.mk
+-include tests/peers/peers.mk

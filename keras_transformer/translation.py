@@ -2,13 +2,21 @@
 
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
+import secrets
+from collections.abc import Callable, Hashable, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.text.sentences import join_sentences, split_sentences
 
-DEFAULT_BEAM = 4
+Question = TypeVar("Question", bound=Hashable)
+Answer = TypeVar("Answer")
+# How all translations start, or how each one does.
+Prefix = str | Sequence[str] | None
+
+# A translation may have `length_ratio` tokens for each token of its source, and this many more.
+SPARE_TOKENS = 16
 # Artefacts refuse more bytes than this for each token of `max_length` before they tokenise, to bound their work.
 BYTES_PER_TOKEN = 32
 
@@ -25,11 +33,11 @@ class Status(IntEnum):
     def refused(self) -> bool:
         return self in (Status.TOO_LONG, Status.INVALID)
 
-    def explain(self, max_length: int) -> str:
+    def explain(self, max_length: int, done: str = "translated") -> str:
         return {
-            Status.OK: "translated",
-            Status.TOO_LONG: f"not translated: a sentence is longer than the model's {max_length} tokens. Split it",
-            Status.INVALID: "not translated: it is not valid UTF-8. Convert it, or name its encoding",
+            Status.OK: done,
+            Status.TOO_LONG: f"not {done}: a sentence is longer than the model's {max_length} tokens. Split it",
+            Status.INVALID: f"not {done}: it is not valid UTF-8. Convert it, or name its encoding",
             Status.REACHED_LIMIT: "the translation reached the length limit and may be incomplete",
         }[self]
 
@@ -42,15 +50,76 @@ class Translation(NamedTuple):
     status: Status
 
 
+class Scored(NamedTuple):
+    """The score of a given translation. It is 0 if the pair is refused."""
+
+    score: float
+    status: Status
+
+
+class Request(NamedTuple):
+    """One sentence to translate, and how its translation starts, as UTF-8. `seed` is for sampling."""
+
+    sentence: bytes
+    prefix: bytes = b""
+    seed: tuple[int, ...] = ()
+
+
+Search = Callable[[list[Request]], list[list[Translation]]]
+
+
 def search_by_sentence(
-    texts: Sequence[str], search: Callable[[list[bytes]], list[list[Translation]]]
+    texts: Sequence[str], search: Search, prefixes: Sequence[str] | None = None
 ) -> list[list[Translation]]:
-    """Split each text into sentences, `search` each distinct one (as UTF-8), and join the n-best lists."""
-    # Lone surrogates stand for bytes that could not be read. They stay invalid, for `search` to refuse.
-    split = [[part.encode("utf-8", "surrogatepass") for part in split_sentences(text)] for text in texts]
-    distinct = list(dict.fromkeys(itertools.chain.from_iterable(split)))
-    found = dict(zip(distinct, search(distinct) if distinct else [], strict=True))
-    return [_join([found[sentence] for sentence in sentences]) for sentences in split]
+    """Split each text into sentences, `search` each distinct one, and join the n-best lists."""
+    requests = [_requests(text, prefix) for text, prefix in zip(texts, prefixes or [""] * len(texts), strict=True)]
+    return [_join(found) for found in _ask_once(requests, search)]
+
+
+def sample_by_sentence(
+    texts: Sequence[str], search: Search, prefixes: Sequence[str] | None, count: int, options: SearchOptions
+) -> list[list[Translation]]:
+    """Draw `count` translations of each text, and list them best first. `search` draws one for each request."""
+    requests = []
+    for index, (text, prefix) in enumerate(zip(texts, prefixes or [""] * len(texts), strict=True)):
+        seed, sentences = options.after(index).seed, list(enumerate(_requests(text, prefix)))
+        seed = secrets.randbits(64) if seed is None else seed
+        requests += [[one._replace(seed=(sample, at, seed)) for at, one in sentences] for sample in range(count)]
+    drawn = [_join(found)[0] for found in _ask_once(requests, search)]
+    groups = (drawn[start : start + count] for start in range(0, len(drawn), count))
+    return [sorted(group, key=lambda translation: -translation.score) for group in groups]
+
+
+def score_by_sentence(
+    pairs: Sequence[Sequence[str]], score: Callable[[list[tuple[bytes, bytes]]], list[Scored]]
+) -> list[Scored]:
+    """Score each pair as a search would: sentence by sentence if both sides have equally many, and else as one."""
+    split = []
+    for source, target in pairs:
+        sources, targets = split_sentences(source), split_sentences(target)
+        if len(sources) != len(targets):
+            sources, targets = [source], [target]
+        split.append(list(zip(map(_utf8, sources), map(_utf8, targets), strict=True)))
+    return [
+        next((part for part in parts if part.status.refused), Scored(sum((p.score for p in parts), 0.0), Status.OK))
+        for parts in _ask_once(split, score)
+    ]
+
+
+def _requests(text: str, prefix: str) -> list[Request]:
+    sentences = enumerate(split_sentences(text))
+    return [Request(_utf8(sentence), b"" if number else _utf8(prefix)) for number, sentence in sentences]
+
+
+def _utf8(text: str) -> bytes:
+    """Lone surrogates stand for bytes that could not be read. They stay invalid, for the model to refuse."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _ask_once(groups: list[list[Question]], ask: Callable[[list[Question]], list[Answer]]) -> list[list[Answer]]:
+    distinct = list(dict.fromkeys(itertools.chain.from_iterable(groups)))
+    answers = dict(zip(distinct, ask(distinct) if distinct else [], strict=True))
+    return [[answers[question] for question in group] for group in groups]
 
 
 def _join(sentences: list[list[Translation]]) -> list[Translation]:

@@ -1,20 +1,22 @@
 """Open a translator's `.keras` file, which may be damaged or someone else's."""
 
 import json
+import os
 import zipfile
-from pathlib import Path
 
 import keras
 
 from keras_transformer.errors import ModelError
+from keras_transformer.model_paths import RUN_MODEL, RUN_RECORD, locate, packaged_starter
 from keras_transformer.translator import Translator
 
 
-def load_translator(path: Path) -> Translator:
-    """Load a `.keras` file or a run folder's best model. No code from the file is run."""
-    file = path / "model.keras" if path.is_dir() else path
+def load_translator(path: str | os.PathLike[str] | None = None) -> Translator:
+    """Load a `.keras` file or a run folder's best model, or with no path the starter model. No code in it is run."""
+    path = packaged_starter() if path is None else locate(path)
+    file = path / RUN_MODEL if path.is_dir() else path
     if not file.exists():
-        if (path / "run.json").exists():
+        if (path / RUN_RECORD).exists():
             raise ModelError(f"{path} has no model yet. A run writes one at its first validation.")
         raise ModelError(f"{file} does not exist. Name a run folder or a .keras file.")
     if file.suffix != ".keras":

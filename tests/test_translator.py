@@ -3,15 +3,17 @@ import zipfile
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_transformer as kt
+from keras_transformer import translator_graph
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.translator_file import load_translator
 
 
 def search_ids(translator, text, beam):
     ids = translator.source_tokenizer.encode(text)
-    best, _ = translator.search_ids(keras.ops.array([ids], "int32"), keras.ops.array([len(ids)], "int32"), beam)
+    best, _ = translator_graph.search_ids(translator, tf.constant([ids]), tf.constant([len(ids)]), beam)
     return ids, best.ids[0, 0, : best.lengths[0, 0]].numpy().tolist(), float(best.scores[0, 0])
 
 

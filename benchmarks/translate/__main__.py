@@ -5,8 +5,8 @@ import itertools
 import json
 from pathlib import Path
 
+from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.quiet import import_tensorflow
-from keras_transformer.translation import DEFAULT_BEAM
 
 
 def main() -> None:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from keras_transformer.translator import SPARE_TOKENS, Translator
+from keras_transformer.translation import SPARE_TOKENS
+from keras_transformer.translator import Translator
 
 
 def write_peer_weights(translator: Translator, folder: Path) -> None:
     model, config = translator.model, translator.model.config
-    longest = translator.length_ratio * translator.max_length + SPARE_TOKENS + 1
+    longest = translator.max_translation_length + 1
     positions = np.asarray(model.positions(np.zeros((1, longest, config.width), np.float32)))[0]
     weights = {
         "encoder.embeddings.0.weight": model.source_embedding.table.numpy(),

@@ -55,6 +55,7 @@ def evaluate(
     for path, translator in zip(models, translators, strict=True):
         groups = translator.translate(sources, f"{path}: {source}" if compare else str(source))
         systems.append([options[0].text for results in groups for options in results])
+    report: dict[str, Any]
     if confidence or compare:
         first, *others = bootstrap(systems, references, tokenize)
         report = _fields(first, "mean", "ci") | {key: first[metric].signature for _, metric, key in _METRICS}

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
 from keras_transformer.quiet import import_tensorflow
 from keras_transformer.terminal import say
-from keras_transformer.translation import DEFAULT_BEAM
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder or a .keras file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, or starter.")],
     artefact_format: Annotated[
         Literal["saved_model", "tflite"], typer.Option("--format", help="For TF Serving, or for phones.")
     ],

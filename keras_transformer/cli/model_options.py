@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, a SavedModel folder or a .tflite file.")
-]
+_MODELS = "A run folder, a .keras file, a SavedModel folder, a .tflite file, or starter (Chinese to English)."
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODELS)]
+ModelOrStarter = Annotated[Path | None, typer.Argument(metavar="[MODEL]", help=f"{_MODELS} Default: starter.")]
 Beam = Annotated[
     int | None,
     typer.Option(metavar="N", help="The beam size; 1 is greedy. The default is 4, or what an export was made with."),

@@ -2,29 +2,42 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Any
 
 import typer
 
-from keras_transformer.atomic import atomic_path
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Model
+from keras_transformer.cli.model_options import Beam, ModelOrStarter
+from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
+from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.errors import SettingsError
+from keras_transformer.model_paths import packaged_starter
 from keras_transformer.translation import Translation
 
 
+def _option(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description)
+
+
 def translate(
-    model: Model,
+    model: ModelOrStarter = None,
     input_file: Annotated[Path | None, typer.Option("--input", metavar="FILE", help="Default: standard input.")] = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
+    output: Output = None,
     beam: Beam = None,
-    n_best: Annotated[int | None, typer.Option(metavar="N", help="List the N best translations. Needs --json.")] = None,
+    n_best: Annotated[int | None, _option("N", "List the N best translations, or N samples. Needs --json.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines with the score and the status.")] = False,
     encoding: Encoding = None,
+    prefix: Annotated[str | None, _option("TEXT", "Start every translation with this text.")] = None,
+    prefix_file: Annotated[Path | None, _option("FILE", "Start each translation with its line of this file.")] = None,
+    min_length: Annotated[int, _option("N", "The fewest tokens in a translated sentence.")] = 1,
+    max_length: Annotated[int | None, _option("N", "The most. The default follows the source's length.")] = None,
+    no_repeat_ngram: Annotated[int | None, _option("N", "Never repeat a run of N tokens in a sentence.")] = None,
+    temperature: Annotated[float | None, _option("T", "Sample. 1 is the model as it is, and less is safer.")] = None,
+    top_k: Annotated[int | None, _option("K", "Sample among the K likeliest tokens.")] = None,
+    top_p: Annotated[float | None, _option("P", "Sample among the likeliest tokens that add up to P.")] = None,
+    seed: Annotated[int | None, _option("N", "Draw the same samples every time.")] = None,
 ) -> None:
     """Translate text, one line for each line."""
     from keras_transformer.export.artefacts import open_artefact
@@ -32,31 +45,31 @@ def translate(
 
     if n_best is not None and not as_json:
         raise SettingsError("--n-best needs --json, since plain output has one translation a line.")
+    if prefix is not None and prefix_file is not None:
+        raise SettingsError("Give --prefix or --prefix-file, not both.")
+    options = SearchOptions(
+        min_length=min_length,
+        max_length=max_length,
+        no_repeat_ngram=no_repeat_ngram,
+        temperature=temperature,
+        top_k=top_k,
+        top_p=top_p,
+        seed=seed,
+    )
     lines = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
-    if input_file and output and output.is_file() and output.samefile(input_file):
-        raise SettingsError(f"--output {output} would replace the input. Name another file.")
+    prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
-    with _opened(output) as file:
-        translator = LineTranslator(*open_artefact(model, beam, count), count)
+    with opened_output(output, [input_file, prefix_file]) as file:
+        artefact, beam = open_artefact(model or packaged_starter(), beam, count, options)
+        translator = LineTranslator(artefact, beam, count, options, prefixes)
         for results in translator.translate(lines, str(input_file or "standard input")):
-            for options in results:
-                print(_as_json(options, n_best is not None) if as_json else options[0].text, file=file)
+            for found in results:
+                print(_as_json(found, n_best is not None) if as_json else found[0].text, file=file)
             file.flush()
     if translator.refused:
         raise typer.Exit(1)
 
 
-def _as_json(options: list[Translation], n_best: bool) -> str:
-    entries = [{"translation": text, "score": score, "status": int(status)} for text, score, status in options]
+def _as_json(found: list[Translation], n_best: bool) -> str:
+    entries = [{"translation": text, "score": score, "status": int(status)} for text, score, status in found]
     return json.dumps({**entries[0], "n_best": entries} if n_best else entries[0], ensure_ascii=False)
-
-
-@contextmanager
-def _opened(output: Path | None) -> Iterator[TextIO]:
-    if output is None:
-        yield sys.stdout
-        return
-    if output.is_dir() or (output.exists() and output.suffix in (".keras", ".tflite", ".pb")):
-        raise SettingsError(f"--output {output} is a folder or a model. Name a text file.")
-    with atomic_path(output) as draft, draft.open("a", encoding="utf-8", newline="\n") as file:
-        yield file

@@ -1,1 +1,1 @@
-"""Greedy and beam search. They know only a step function and its cache."""
+"""Greedy search, beam search and sampling. They know only a step function and its cache."""

@@ -28,12 +28,13 @@ def beam_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor, be
     def advance(position: tf.Tensor, state: State) -> State:
         live = state.live
         logits, cache = problem.step(tf.reshape(live.last, [-1]), position, state.cache, state.context)
-        log_probabilities, tokens, parents, ended = extend(problem, logits, live.log_probabilities)
+        only_blank = problem.only_blank(live.last, position)
+        log_probabilities, tokens, parents, ended = extend(problem, logits, live.log_probabilities, only_blank)
 
         # An ending counts only if it would have made the beam. Without that, the small probability that label
         # smoothing leaves on an early end would beat a long translation.
         at_limit = position >= state.limit
-        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0)) | tf.expand_dims(at_limit, 1)
+        ends = ((ended >= log_probabilities[:, -1:]) & (position > only_blank)) | tf.expand_dims(at_limit, 1)
         ends &= (ended > IMPOSSIBLE / 2) & tf.expand_dims(~state.done, 1)
         finished = Hypotheses(
             ids=tf.reshape(live.ids, [batch_size(state.done), beam, tf.size(places)]),

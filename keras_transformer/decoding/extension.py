@@ -22,17 +22,23 @@ class Extensions(NamedTuple):
     ended: tf.Tensor  # the log-probability of each given hypothesis followed by the end token
 
 
-def extend(problem: Problem, logits: tf.Tensor, log_probabilities: tf.Tensor) -> Extensions:
-    """logits [batch·beam, vocabulary] follow the hypotheses whose log_probabilities are [batch, beam]."""
+def extend(problem: Problem, logits: tf.Tensor, log_probabilities: tf.Tensor, only_blank: tf.Tensor) -> Extensions:
+    """logits [batch·beam, vocabulary] follow hypotheses whose log_probabilities and only_blank are [batch, beam]."""
     beam, vocabulary = log_probabilities.shape[1], logits.shape[1]
     count = -(-vocabulary // _BLOCK)
     # Banned tokens count in the softmax, which keeps a score the model's own probability.
-    offsets = tf.reshape(log_probabilities, [-1, 1]) - _log_sum_exp(logits)
+    offsets = tf.reshape(log_probabilities, [-1, 1])
+    if not problem.normalized:
+        offsets -= _log_sum_exp(logits)
     ended = tf.reshape(logits[:, problem.end_id : problem.end_id + 1] + offsets, [-1, beam])
 
-    ban = np.zeros(count * _BLOCK, np.float32)
-    ban[[*problem.banned_ids, problem.end_id]], ban[vocabulary:] = IMPOSSIBLE, _FILLER
-    blocks = tf.reshape(tf.pad(logits, [[0, 0], [0, len(ban) - vocabulary]]) + ban, [-1, _BLOCK])
+    bans = np.zeros((2, count * _BLOCK), np.float32)  # The second row is for a hypothesis that is only a blank.
+    bans[:, [*problem.banned_ids, problem.end_id]], bans[:, vocabulary:] = IMPOSSIBLE, _FILLER
+    if problem.blank_id is not None:
+        bans[1, problem.blank_id] = IMPOSSIBLE
+    ban = tf.gather(bans.reshape(2, count, _BLOCK), tf.reshape(only_blank, [-1]))
+    blocks = tf.reshape(tf.pad(logits, [[0, 0], [0, count * _BLOCK - vocabulary]]), [-1, count, _BLOCK]) + ban
+    blocks = tf.reshape(blocks, [-1, _BLOCK])
     peaks = tf.reshape(tf.reduce_max(blocks, axis=1), [-1, count]) + offsets
     kept = rows_of(tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices, beam * count)
 

@@ -16,9 +16,10 @@ def greedy_search(problem: Problem, cache: Any, context: Any, limit: tf.Tensor) 
     def advance(position: tf.Tensor, state: State) -> State:
         logits, cache = problem.step(state.live, position, state.cache, state.context)
         best = state.best
-        going_on, tokens, _, ended = extend(problem, logits, best.scores)
+        only_blank = tf.expand_dims(problem.only_blank(state.live, position), 1)
+        going_on, tokens, _, ended = extend(problem, logits, best.scores, only_blank)
         was_done, limit = tf.expand_dims(state.done, 1), tf.expand_dims(state.limit, 1)
-        ends = ((ended >= going_on) & (position > 0)) | (position >= limit)
+        ends = ((ended >= going_on) & (position > only_blank)) | (position >= limit)
         done = was_done | ends
         best = Hypotheses(
             ids=tf.where(tf.equal(places, position), tf.expand_dims(tokens, 2), best.ids),

@@ -37,7 +37,11 @@ def batch_size(tensor: tf.Tensor) -> Any:
 
 @dataclass(frozen=True)
 class Problem:
-    """A model as a search sees it. An output has from 1 to its limit of tokens, none of them banned, then the end."""
+    """A model as a search sees it. An output has from 1 to its limit of tokens, none of them banned, then the end.
+
+    `blank_id` is a token that shows nothing. If an output starts with it, another token has to come next.
+    `normalized` says that the step gives log-probabilities, whose sum may be below 1, in place of logits.
+    """
 
     step: Step
     start_id: int
@@ -45,6 +49,13 @@ class Problem:
     banned_ids: tuple[int, ...] = ()
     length_penalty: float = 0.6
     make_room: MakeRoom | None = None
+    blank_id: int | None = None
+    normalized: bool = False
+
+    def only_blank(self, tokens: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
+        """Return 1 where the output so far, whose last tokens these are, is one blank, and else 0."""
+        blank_id = -1 if self.blank_id is None else self.blank_id
+        return tf.cast(tf.equal(tokens, blank_id) & tf.equal(position, 1), tf.int32)
 
     def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         """log P / ((5 + |Y|) / 6)^alpha (Wu et al. 2016), where |Y| is `length` plus the end token."""

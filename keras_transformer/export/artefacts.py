@@ -6,14 +6,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions, choose_beam
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.export.metadata import METADATA_FILE, Metadata
+from keras_transformer.model_paths import locate
 from keras_transformer.quiet import import_tensorflow, native_output_hidden
-from keras_transformer.translation import DEFAULT_BEAM, Status, Translation, search_by_sentence
+from keras_transformer.translation import Prefix, Scored, Status, Translation, score_by_sentence, search_by_sentence
+
+if TYPE_CHECKING:
+    from keras_transformer.translator import Translator
 
 _BATCH = 64
 # Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
@@ -23,30 +28,57 @@ _GROUP, _MOST_INTERPRETERS = 16, 8
 class Artefact(Protocol):
     max_length: int
 
-    def search(self, texts: Sequence[str], beam: int, n_best: int) -> list[list[Translation]]: ...
+    def search(
+        self, texts: Sequence[str], beam: int, n_best: int, *, options: SearchOptions = ..., prefix: Prefix = ...
+    ) -> list[list[Translation]]: ...
 
 
-def open_artefact(path: Path, beam: int | None = None, n_best: int = 1) -> tuple[Artefact, int]:
+class Scorer(Protocol):
+    max_length: int
+
+    def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]: ...
+
+
+def open_artefact(
+    path: Path, beam: int | None = None, n_best: int = 1, options: SearchOptions = NO_OPTIONS
+) -> tuple[Artefact, int]:
     """Open a run folder, a `.keras` file, a SavedModel or a `.tflite` file. Returns it, and the beam to use."""
-    if not path.exists():
+    if not _is_export(path):
+        beam = choose_beam(beam, n_best, options)
+        return _open_keras(path), beam
+    export = _open_export(path)
+    if beam not in (None, export.metadata.beam) or n_best != 1:
+        raise SettingsError(
+            f"{path} gives one translation, at the beam of {export.metadata.beam} that it was exported with. "
+            "Use the .keras model for other --beam or --n-best values."
+        )
+    return export, export.metadata.beam
+
+
+def open_scorer(path: Path) -> Scorer:
+    """Open any artefact that can score a given translation."""
+    if not _is_export(path):
+        return _open_keras(path)
+    if not isinstance(export := _open_export(path), _SavedModel):
+        raise ModelError(f"{path} can only translate. To score pairs, name the .keras model or a SavedModel.")
+    return export
+
+
+def _is_export(path: Path) -> bool:
+    if not locate(path).exists():
         raise ModelError(f"{path} does not exist. Name a run folder, a .keras file, a SavedModel or a .tflite file.")
     if path.suffix == ".tflite" or (path / "saved_model.pb").exists():
-        export = _open_export(path)
-        if beam not in (None, export.metadata.beam) or n_best != 1:
-            raise SettingsError(
-                f"{path} gives one translation, at the beam of {export.metadata.beam} that it was exported with. "
-                "Use the .keras model for other --beam or --n-best values."
-            )
-        return export, export.metadata.beam
+        return True
     if path.is_dir() and (versions := sorted(path.glob("*/saved_model.pb"))):
         raise ModelError(f"{path} holds versions of a SavedModel. Name one, such as {versions[-1].parent}.")
+    return False
+
+
+def _open_keras(path: Path) -> "Translator":
     import_tensorflow()
-    from keras_transformer.translator import check_beam
     from keras_transformer.translator_file import load_translator
 
-    beam = max(DEFAULT_BEAM, n_best) if beam is None else beam
-    check_beam(beam, n_best)
-    return load_translator(path), beam
+    return load_translator(path)
 
 
 def usable_cores() -> int:
@@ -70,8 +102,21 @@ class _Export(ABC):
         self.metadata = Metadata.from_json(metadata)
         self.max_length = self.metadata.max_length
 
-    def search(self, texts: Sequence[str], beam: int, n_best: int) -> list[list[Translation]]:
-        return search_by_sentence(texts, lambda sentences: [[found] for found in self._translate(sentences)])
+    def search(
+        self,
+        texts: Sequence[str],
+        beam: int,
+        n_best: int,
+        *,
+        options: SearchOptions = NO_OPTIONS,
+        prefix: Prefix = None,
+    ) -> list[list[Translation]]:
+        if options != NO_OPTIONS or prefix is not None:
+            raise SettingsError(
+                f"{self.path} has the search that it was exported with. "
+                "Use the .keras model for sampling, a prefix, or rules on length and repeats."
+            )
+        return search_by_sentence(texts, lambda asked: [[one] for one in self._translate([r.sentence for r in asked])])
 
     @abstractmethod
     def _translate(self, sentences: list[bytes]) -> list[Translation]: ...
@@ -125,12 +170,25 @@ class _SavedModel(_Export):
 
         self._model = tf.saved_model.load(str(path))
 
+    def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]:
+        def score(sentences: list[tuple[bytes, bytes]]) -> list[Scored]:
+            texts, translations = zip(*sentences, strict=True)
+            rows = self._call("score", text=texts, translation=translations)
+            return [Scored(float(row["score"]), Status(row["status"])) for row in rows]
+
+        return score_by_sentence(pairs, score)
+
     def _translate(self, sentences: list[bytes]) -> list[Translation]:
-        found = {}
-        order = sorted(sentences, key=len)
-        for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
-            outputs = self._model.signatures["serving_default"](text=np.array(batch, object))
-            columns = (outputs[name].numpy() for name in ("translation", "score", "status"))
-            for sentence, text, score, status in zip(batch, *columns, strict=True):
-                found[sentence] = Translation(text.decode(), float(score), Status(status))
-        return [found[sentence] for sentence in sentences]
+        rows = self._call("serving_default", text=sentences)
+        return [Translation(row["translation"].decode(), float(row["score"]), Status(row["status"])) for row in rows]
+
+    def _call(self, signature: str, **inputs: Sequence[bytes]) -> list[dict[str, Any]]:
+        """Return the outputs for each row of the inputs, computed in batches of texts of like length."""
+        columns = {name: np.array(column, object) for name, column in inputs.items()}
+        order = np.argsort([len(text) for text in inputs["text"]], kind="stable")
+        rows = {}
+        for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
+            outputs = self._model.signatures[signature](**{name: column[batch] for name, column in columns.items()})
+            for index, *values in zip(batch, *(output.numpy() for output in outputs.values()), strict=True):
+                rows[index] = dict(zip(outputs, values, strict=True))
+        return [rows[index] for index in range(len(order))]

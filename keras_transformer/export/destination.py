@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from keras_transformer.errors import ModelError
+from keras_transformer.model_paths import RUN_RECORD
 
 
 def check_destination(path: Path, artefact_format: str, overwrite: bool) -> None:
@@ -14,7 +15,7 @@ def check_destination(path: Path, artefact_format: str, overwrite: bool) -> None
     else:
         if path.is_dir() and not any(path.iterdir()):
             return
-        same_kind = (path / "saved_model.pb").exists() and not (path / "run.json").exists()
+        same_kind = (path / "saved_model.pb").exists() and not (path / RUN_RECORD).exists()
     if path.exists() and not same_kind:
         raise ModelError(f"{path} exists and is not a {artefact_format} export, so it stays. Choose another path.")
     if path.exists() and not overwrite:

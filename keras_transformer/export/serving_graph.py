@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.forced import forced_log_probability
-from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.decoding.problem import IMPOSSIBLE
 from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 from keras_transformer.translation import BYTES_PER_TOKEN, Status
-from keras_transformer.translator import SPARE_TOKENS, Translator
+from keras_transformer.translator import Translator
+from keras_transformer.translator_graph import score_ids, search_ids
 
 _OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
 
@@ -43,36 +43,20 @@ class ServingGraph:
         return {**outputs, "count": tf.reduce_sum(tf.cast(outputs["score"] > IMPOSSIBLE / 2, tf.int32), axis=1)}
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> dict[str, tf.Tensor]:
-        translator, model = self._translator, self._translator.model
-        source_tokenizer, target_tokenizer = translator.tokenizers
+        translator = self._translator
         # Broadcasting would score one text against many translations, and shift the rows of a merged batch.
         with tf.control_dependencies([_same_size(text, translation)]):
             text, translation = tf.identity(text), tf.identity(translation)
         source = _tokenize(self.module.source, text, translator.max_length)
-        longest = translator.length_ratio * translator.max_length + SPARE_TOKENS
-        target = _tokenize(self.module.target, translation, longest)
-
-        labels = _with_end(target, target_tokenizer.end_id, target_tokenizer.pad_id)
-        shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target_tokenizer.start_id)
-        ended = _with_end(source, source_tokenizer.end_id, source_tokenizer.pad_id)
-        hidden = model.hidden_states({"source": ended, "target": shifted})
-        total = forced_log_probability(model.projection, hidden, labels, target.lengths + 1)
-        problem = Problem(
-            model.decode_step,
-            target_tokenizer.start_id,
-            target_tokenizer.end_id,
-            length_penalty=translator.length_penalty,
-        )
-
+        target = _tokenize(self.module.target, translation, translator.max_translation_length)
+        scores = score_ids(translator, source.ids, source.lengths, target.ids, target.lengths)
         status = tf.where(source.status == _OK, target.status, source.status)
-        # The searches translate nothing into nothing with a score of 0, without asking the model.
-        scored = (status == _OK) & (source.lengths + target.lengths > 0)
-        return {"score": tf.where(scored, problem.score(total, target.lengths), 0.0), "status": status}
+        return {"score": tf.where(status == _OK, scores, 0.0), "status": status}
 
     def _search(self, text: tf.Tensor, beam: int, n_best: int) -> dict[str, tf.Tensor]:
         """Each output is [batch, n_best]."""
         source = _tokenize(self.module.source, text, self._translator.max_length)
-        best, status = self._translator.search_ids(source.ids, source.lengths, beam, n_best)
+        best, status = search_ids(self._translator, source.ids, source.lengths, beam, n_best)
         found = best.scores > IMPOSSIBLE / 2
         rows = tf.reshape(best.ids, [-1, tf.shape(best.ids)[2]])
         ids = tf.RaggedTensor.from_tensor(rows, lengths=tf.reshape(tf.where(found, best.lengths, 0), [-1]))
@@ -93,13 +77,6 @@ def _tokenize(tokenizer: TensorTokenizer, text: tf.Tensor, max_length: int) -> _
     status = tf.where(too_long | (lengths > max_length), _TOO_LONG, tf.where(valid, _OK, _INVALID))
     lengths = tf.where(status == _OK, lengths, 0)
     return _Sentences(ids.to_tensor()[:, : tf.maximum(tf.reduce_max(lengths), 0)], lengths, status)
-
-
-def _with_end(sentences: _Sentences, end_id: int, pad_id: int) -> tf.Tensor:
-    """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
-    ids, lengths = tf.pad(sentences.ids, [[0, 0], [0, 1]]), sentences.lengths[:, None]
-    places = tf.range(tf.shape(ids)[1])
-    return tf.where(places < lengths, ids, tf.where(tf.equal(places, lengths), end_id, pad_id))
 
 
 def _same_size(text: tf.Tensor, translation: tf.Tensor) -> tf.Operation:

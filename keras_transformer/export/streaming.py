@@ -4,9 +4,11 @@ import queue
 import threading
 from collections.abc import Iterable, Iterator
 
+from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
+from keras_transformer.errors import DataError
 from keras_transformer.export.artefacts import Artefact
 from keras_transformer.terminal import say
-from keras_transformer.translation import Status, Translation
+from keras_transformer.translation import Prefix, Status, Translation
 
 _LINES = 2000
 
@@ -14,21 +16,35 @@ _LINES = 2000
 class LineTranslator:
     """Names each line whose status is not OK on standard error, and counts those that were refused."""
 
-    def __init__(self, artefact: Artefact, beam: int, n_best: int = 1) -> None:
+    def __init__(
+        self, artefact: Artefact, beam: int, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None
+    ) -> None:
         self._artefact, self._beam, self._n_best = artefact, beam, n_best
+        self._options, self._prefix = options, prefix
         self.refused = 0
 
     def translate(self, lines: Iterable[str], name: str) -> Iterator[list[list[Translation]]]:
         """Yield, for each group of lines that has arrived, the n-best list of each line."""
         done = 0
-        for group in _as_they_arrive(lines):
-            results = self._artefact.search(group, self._beam, self._n_best)
+        each = None if self._prefix is None or isinstance(self._prefix, str) else self._prefix
+        for group in _as_they_arrive(lines if each is None else _exactly(len(each), lines, name)):
+            prefix = self._prefix if each is None else each[done : done + len(group)]
+            options = self._options.after(done)
+            results = self._artefact.search(group, self._beam, self._n_best, options=options, prefix=prefix)
             for number, (best, *_) in enumerate(results, done + 1):
                 if best.status != Status.OK:
                     say(f"{name}, line {number}: {best.status.explain(self._artefact.max_length)}.")
                     self.refused += best.status.refused
             done += len(group)
             yield results
+
+
+def _exactly(count: int, lines: Iterable[str], name: str) -> list[str]:
+    """Read to the end first: with a line too many or too few, every prefix after it would be the wrong one."""
+    lines = list(lines)
+    if len(lines) != count:
+        raise DataError(f"{name} has {len(lines):,} lines, and there are {count:,} prefixes. Give one for each line.")
+    return lines
 
 
 def _as_they_arrive(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.export.destination import check_destination
 from keras_transformer.export.metadata import METADATA_FILE, Metadata
 from keras_transformer.export.publication import Report, publish
 from keras_transformer.export.serving_graph import ServingGraph
 from keras_transformer.export.warmup import write_warmup
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translation import DEFAULT_BEAM
-from keras_transformer.translator import Translator, check_beam
+from keras_transformer.translator import Translator
 
 
 def saved_model(
@@ -33,7 +33,7 @@ def saved_model(
     The folder is written only if it translates `samples`, by default text made from the vocabulary, like the
     translator. The samples are not stored.
     """
-    check_beam(beam)
+    beam = choose_beam(beam)
     check_destination(Path(path), "saved_model", overwrite)
     translator = translator.plain()
     return publish(Path(path), lambda draft: _write(translator, beam, draft), translator, beam, samples)

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
+from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
 from keras_transformer.export.flatbuffer import Flatbuffer
@@ -21,8 +22,9 @@ from keras_transformer.export.graph_tokenizer import GraphTokenizer
 from keras_transformer.export.metadata import Metadata
 from keras_transformer.export.publication import Report, publish
 from keras_transformer.quiet import native_output_hidden
-from keras_transformer.translation import DEFAULT_BEAM, Status
-from keras_transformer.translator import Translator, check_beam
+from keras_transformer.translation import Status
+from keras_transformer.translator import Translator
+from keras_transformer.translator_graph import search_ids
 
 
 def tflite(
@@ -42,7 +44,7 @@ def tflite(
     `quantize="int8"` stores each weight matrix in a quarter of the space. The file is written only if it translates
     `samples`, by default text made from the vocabulary, like the translator.
     """
-    check_beam(beam)
+    beam = choose_beam(beam)
     if quantize not in (None, "int8"):
         raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
     check_destination(Path(path), "tflite", overwrite)
@@ -110,8 +112,8 @@ class _Graph:
         """The model and the search, which both signatures call. The last of `ids` is a filler."""
         accepted = tf.equal(refusal, int(Status.OK))
         length = tf.reshape(tf.where(accepted, tf.size(ids) - 1, 0), [1])
-        best, status = self.translator.search_ids(
-            tf.expand_dims(ids, 0), length, self._beam, write_in_place=_write_in_place
+        best, status = search_ids(
+            self.translator, tf.expand_dims(ids, 0), length, self._beam, write_in_place=_write_in_place
         )
         return {
             "ids": tf.reshape(best.ids, [-1]),

@@ -32,7 +32,8 @@ from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import Settings, model_config
 from keras_transformer.training.trainer import Trainer
-from keras_transformer.translator import SPARE_TOKENS, Translator
+from keras_transformer.translation import SPARE_TOKENS
+from keras_transformer.translator import Translator
 from keras_transformer.translator_file import load_translator
 
 # With no budget, a run ends when validation stalls, or after the paper's number of steps.

@@ -11,6 +11,7 @@ import filelock
 
 from keras_transformer.atomic import atomic_path, is_partial_write, remove_partial_writes
 from keras_transformer.errors import TrainingError
+from keras_transformer.model_paths import RUN_MODEL, RUN_RECORD
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
@@ -50,7 +51,7 @@ class RunRecord:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.model = path / "model.keras"
+        self.model = path / RUN_MODEL
         self.checkpoints = path / "checkpoints"
         self.averaging = path / "averaging"
         self.corpus = path / "corpus"
@@ -59,7 +60,7 @@ class RunFolder:
         self.log = path / "log.jsonl"
         self.curves = path / "curves.png"
         self.tensorboard = path / "tensorboard"
-        self._record = path / "run.json"
+        self._record = path / RUN_RECORD
 
     @contextmanager
     def claim(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The searches on tables of probabilities, where brute force knows the answer."""
 
+import collections
 import itertools
 
 import numpy as np
@@ -8,7 +9,9 @@ import tensorflow as tf
 
 from keras_transformer.decoding.beam import beam_search
 from keras_transformer.decoding.greedy import greedy_search
+from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
 
 START, END, WORDS, SIZE = 0, 1, (2, 3, 4), 5
 HISTORIES = 97
@@ -38,15 +41,17 @@ def score_of(table, tokens, alpha):
     return total / ((5 + len(tokens) + 1) / 6) ** alpha
 
 
-def search(tables, limits, beam, n_best=1, alpha=0.6):
-    problem = Problem(step, START, END, banned_ids=(START,), length_penalty=alpha)
+def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, prefixes=None):
+    plain = Problem(step, START, END, banned_ids=(START,), length_penalty=alpha, blank_id=blank)
+    prefix = np.array([[*start, *[NO_TOKEN] * (4 - len(start))] for start in prefixes or [()] * len(limits)], np.int32)
+    uniform = np.random.default_rng(0).random((len(limits), max(limits) + 1), np.float32)
 
     @tf.function(autograph=False)
     def traced(tables, limits):
-        cache = tf.zeros(limits.shape[0] * beam, tf.int32)
-        if beam == 1:
-            return greedy_search(problem, cache, tables, limits)
-        return beam_search(problem, cache, tables, limits, beam, n_best)
+        arguments = plain, tf.zeros(limits.shape[0] * beam, tf.int32), tables
+        if options is not None:
+            arguments = with_rules(*arguments, options, Given(limits, tf.constant(prefix), tf.constant(uniform)), beam)
+        return greedy_search(*arguments, limits) if beam == 1 else beam_search(*arguments, limits, beam, n_best)
 
     found = [part.numpy() for part in traced(tf.constant(tables), tf.constant(limits))]
     return [
@@ -97,3 +102,72 @@ def test_a_narrow_beam_reports_true_scores_and_its_best_whatever_the_list_size()
     for table, hypotheses in zip(tables, lists, strict=True):
         assert hypotheses == close_to([(tokens, score_of(table, tokens, 0.6)) for tokens, _ in hypotheses])
     assert search(tables, [10] * 12, 3, 1) == [close_to(hypotheses[:1]) for hypotheses in lists]
+
+
+def outputs_up_to(limit):
+    return [out for length in range(1, limit + 1) for out in itertools.product(WORDS, repeat=length)]
+
+
+def repeats(tokens, n):
+    runs = [tokens[start : start + n] for start in range(len(tokens) - n + 1)]
+    return len(set(runs)) < len(runs)
+
+
+@pytest.mark.parametrize(("min_length", "n"), [(3, None), (1, 1), (2, 2), (4, 3)])
+def test_a_wide_beam_finds_the_best_outputs_that_obey_the_rules_with_their_true_scores(min_length, n):
+    prefixes = [(), (4,), (2, 3), (), (3, 4, 2), ()]
+    tables, options = random_tables(5, len(prefixes)), SearchOptions(min_length=min_length, no_repeat_ngram=n)
+    lists = search(tables, [5] * len(prefixes), 330, 5, options=options, prefixes=prefixes)
+    for table, prefix, found in zip(tables, prefixes, lists, strict=True):
+        allowed = [out for out in outputs_up_to(5) if out[: len(prefix)] == prefix and len(out) >= min_length]
+        scored = [(out, score_of(table, out, 0.6)) for out in allowed if not (n and repeats(out, n))]
+        assert found == close_to(sorted(scored, key=lambda item: -item[1])[:5])
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_rules_that_forbid_nothing_change_nothing(beam):
+    limits = [2, 12, 5, 1, 12, 7, 12, 3, 12, 12]
+    tables = random_tables(6, len(limits))
+    expected = [close_to(found) for found in search(tables, limits, beam, beam)]
+    assert search(tables, limits, beam, beam, options=SearchOptions()) == expected
+
+
+def test_a_prefix_may_repeat_itself_and_a_search_with_no_token_left_ends():
+    options = SearchOptions(no_repeat_ngram=1, min_length=8)
+    ((found,),) = search(random_tables(7, 1), [9], 1, options=options, prefixes=[(2, 2, 3)])
+    assert found[0] == (2, 2, 3, 4)
+
+
+@pytest.mark.parametrize("options", [None, SearchOptions(), SearchOptions(temperature=1.0)])
+def test_no_output_is_only_blanks_however_much_the_model_wants_that(options):
+    tables = random_tables(8, 20)
+    tables[:, :, [END, 2]] += 9
+    for beam in (1,) if options and options.samples else (1, 3):
+        outputs = [
+            out for found in search(tables, [2, 6] * 10, beam, beam, blank=2, options=options) for out, _ in found
+        ]
+        assert any(out[0] == 2 for out in outputs)
+        assert all(set(out) - {2} for out in outputs)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "top_k", "top_p"),
+    [(1.0, None, None), (0.5, None, None), (2.0, 2, None), (None, None, 0.7), (1.5, 3, 0.8)],
+)
+def test_samples_follow_the_distribution_that_the_options_define(temperature, top_k, top_p):
+    table, count = random_tables(9, 1)[0] / 3, 6000
+    table -= np.log(np.exp(table).sum(-1, keepdims=True))
+
+    def chances(tokens):
+        ranked = sorted((*WORDS, END) if tokens else WORDS, key=lambda token: -table[history_of(tokens), token])[:top_k]
+        weights = np.exp(table[history_of(tokens), ranked] / (temperature or 1))
+        weights[np.cumsum(weights) - weights >= (top_p or 1) * weights.sum()] = 0
+        return collections.defaultdict(float, zip(ranked, weights / weights.sum(), strict=True))
+
+    options = SearchOptions(temperature=temperature, top_k=top_k, top_p=top_p)
+    drawn = [found for (found,) in search(np.tile(table, (count, 1, 1)), [2] * count, 1, options=options)]
+    assert drawn[:50] == close_to([(out, score_of(table, out, 0.6)) for out, _ in drawn[:50]])
+    counts = collections.Counter(out for out, _ in drawn)
+    for out in outputs_up_to(2):
+        chance = chances(())[out[0]] * chances(out[:1])[(*out, END)[1]]
+        assert abs(counts[out] - count * chance) <= 4 * (count * chance * (1 - chance)) ** 0.5

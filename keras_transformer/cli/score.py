@@ -1,0 +1,60 @@
+"""`score`: how likely a model finds each pair of a corpus."""
+
+import itertools
+import json
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_transformer.cli import corpus_options as corpus
+from keras_transformer.cli.model_options import Model
+from keras_transformer.cli.results import Output, opened_output
+from keras_transformer.data.corpus import Row
+from keras_transformer.data.skipped import SkipReport
+from keras_transformer.terminal import say
+from keras_transformer.translation import Scored
+
+_PAIRS = 4000
+
+
+def score(
+    model: Model,
+    data: corpus.Data = None,
+    source: corpus.Source = None,
+    target: corpus.Target = None,
+    columns: corpus.Columns = None,
+    encoding: corpus.Encoding = None,
+    tfds: corpus.Tfds = None,
+    output: Output = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
+) -> None:
+    """Print each pair after its score, with tabs between. A pair that is no translation scores low."""
+    from keras_transformer.export.artefacts import open_scorer
+
+    pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
+    skipped, refused = SkipReport(), 0
+    inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
+    with opened_output(output, inputs) as file:
+        scorer, rows = open_scorer(model), pairs.rows(skipped)
+        while group := list(itertools.islice(rows, _PAIRS)):
+            for row, scored in zip(group, scorer.score_pairs([row[:2] for row in group]), strict=True):
+                if scored.status.refused:
+                    say(f"{row.file}, line {row.line}: {scored.status.explain(scorer.max_length, 'scored')}.")
+                    refused += 1
+                print(_as_json(row, scored) if as_json else _as_columns(row, scored), file=file)
+    for line in skipped.summary():
+        say(line)
+    if refused:
+        raise typer.Exit(1)
+
+
+def _as_columns(row: Row, scored: Scored) -> str:
+    """A refused pair gets the lowest score, so that a filter does not take it for the best."""
+    return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{row.source}\t{row.target}"
+
+
+def _as_json(row: Row, scored: Scored) -> str:
+    result = {"score": None if scored.status.refused else scored.score, "status": int(scored.status)}
+    return json.dumps(result | row._asdict(), ensure_ascii=False)

@@ -1,0 +1,73 @@
+"""Rules for a search, as a step function that gives the tokens they forbid no probability.
+
+Greedy and beam search need not know of them. Sampling is the rule that forbids all but the token that was drawn.
+"""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.decoding.options import SearchOptions
+from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.decoding.sampling import draw
+
+NO_TOKEN = -1
+
+
+class Given(NamedTuple):
+    """What the rules know of each sentence."""
+
+    limit: tf.Tensor  # [batch]
+    prefix: tf.Tensor  # [batch, any width]: the first tokens of the output, then NO_TOKEN at least once
+    uniform: tf.Tensor  # [batch, longest limit + 1]: a number in [0, 1) for each position, for sampling
+
+
+def with_rules(
+    problem: Problem, cache: Any, context: Any, options: SearchOptions, given: Given, beam: int
+) -> tuple[Problem, Any, Any]:
+    """Return the problem, the cache and the context to search in place of the given ones."""
+
+    def step(tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any) -> tuple[tf.Tensor, Any]:
+        (cache, history), (context, given) = cache, context
+        logits, cache = problem.step(tokens, position, cache, context)
+        history = tf.concat([history, tokens[:, None]], axis=1)  # The start token, and the output so far.
+        vocabulary = tf.range(logits.shape[1])
+        is_end = tf.equal(vocabulary, problem.end_id)
+
+        def each_row(values: tf.Tensor) -> tf.Tensor:
+            return tf.repeat(values, beam)[:, None]
+
+        left = each_row(given.limit) - position
+        only_blank = problem.only_blank(tokens, position)[:, None]
+        forbidden = tf.reduce_any(tf.equal(vocabulary[:, None], tf.constant(problem.banned_ids, tf.int32)), axis=1)
+        forbidden |= is_end & (position < tf.maximum(options.min_length, only_blank + 1))
+        if problem.blank_id is not None:
+            no_time_for_text = (position + left <= 1) | (only_blank > 0)
+            forbidden |= tf.equal(vocabulary, problem.blank_id) & no_time_for_text
+        if options.no_repeat_ngram is not None:
+            forbidden |= _would_repeat(history[:, 1:], options.no_repeat_ngram, logits.shape[1])
+        forbidden &= ~(is_end & tf.reduce_all(forbidden, axis=1, keepdims=True))
+
+        log_probabilities = tf.nn.log_softmax(logits)
+        chosen = each_row(given.prefix[:, tf.minimum(position, tf.shape(given.prefix)[1] - 1)])
+        if options.samples:
+            drawn = draw(tf.where(forbidden, IMPOSSIBLE, log_probabilities), given.uniform[:, position], options)
+            chosen = tf.where(tf.equal(chosen, NO_TOKEN), drawn[:, None], chosen)
+        forbidden = tf.where(tf.equal(chosen, NO_TOKEN), forbidden, tf.not_equal(vocabulary, chosen))
+        forbidden &= ~(is_end & (left <= 0))
+        return tf.ensure_shape(tf.where(forbidden, IMPOSSIBLE, log_probabilities), logits.shape), (cache, history)
+
+    ruled = Problem(step, problem.start_id, problem.end_id, length_penalty=problem.length_penalty, normalized=True)
+    history = tf.zeros([tf.size(given.limit) * beam, 0], tf.int32)
+    return ruled, (cache, history), (context, given)
+
+
+def _would_repeat(output: tf.Tensor, n: int, vocabulary: int) -> tf.Tensor:
+    """Mark the tokens [rows, vocabulary] that have already followed the last n - 1 of output [rows, length]."""
+    rows, length = tf.unstack(tf.shape(output))
+    padded = tf.pad(output, [[0, 0], [n - 1, 0]], constant_values=NO_TOKEN)
+    before = tf.gather(padded, tf.range(length)[:, None] + tf.range(n - 1), axis=1)  # [rows, length, n - 1]
+    same = tf.reduce_all(tf.equal(before, padded[:, None, length:]), axis=2)
+    places = output + tf.range(rows)[:, None] * vocabulary
+    counts = tf.math.unsorted_segment_sum(tf.cast(same, tf.int32), places, rows * vocabulary)
+    return tf.reshape(counts > 0, [rows, vocabulary])

@@ -1,0 +1,141 @@
+"""The graphs from ids to ids and scores, which Python, the SavedModel and the TFLite file all trace."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_transformer.decoding.beam import beam_search
+from keras_transformer.decoding.forced import forced_log_probability
+from keras_transformer.decoding.greedy import greedy_search
+from keras_transformer.decoding.options import SearchOptions
+from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
+from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
+from keras_transformer.layers.cache import CacheWrite, append
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translation import SPARE_TOKENS, Status
+
+if TYPE_CHECKING:
+    from keras_transformer.translator import Translator
+
+# Every step pays for a cache's unused places, and every change of its shape costs about two steps. So a cache that is
+# written in place grows by `_ROOM` places, and at first only to a short sentence's length and a few more.
+_ROOM, _FIRST_SPARE_ROOM = 16, 5
+
+
+class Found(NamedTuple):
+    """The hypotheses for a batch, each with its status [batch, n_best]."""
+
+    hypotheses: Hypotheses
+    status: tf.Tensor
+
+
+class Rules(NamedTuple):
+    """The options of a search, with the `prefix` and `uniform` of `Given`."""
+
+    options: SearchOptions
+    prefix: tf.Tensor
+    uniform: tf.Tensor
+
+
+def search_ids(
+    translator: Translator,
+    ids: tf.Tensor,
+    lengths: tf.Tensor,
+    beam: int,
+    n_best: int = 1,
+    *,
+    rules: Rules | None = None,
+    write_in_place: CacheWrite | None = None,
+) -> Found:
+    """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it.
+
+    With `write_in_place` the cache keeps its shape for many steps at a time; without it, it grows at each.
+    """
+    model = translator.model
+    too_long = lengths > translator.max_length
+    lengths = tf.where(too_long, 0, lengths)
+    source = _with_end(ids, lengths, translator.source_tokenizer)
+    limit = translator.length_ratio * lengths + SPARE_TOKENS
+    if rules is not None:
+        prefix_lengths = tf.reduce_sum(tf.cast(rules.prefix != NO_TOKEN, tf.int32), axis=1)
+        limit = ruled_limit(limit, prefix_lengths, rules.options)
+    # A limit of 0 ends an empty or refused sentence at the first step.
+    limit = tf.where(lengths > 0, limit, 0)
+
+    rows = batch_size(lengths) * beam
+
+    def make_room(cache: Any, position: tf.Tensor) -> tuple[Any, tf.Tensor]:
+        capacity = tf.shape(cache[0].key)[2]
+        full = tf.where(position > 0, position + _ROOM, capacity + _FIRST_SPARE_ROOM)
+        room = model.decoder.empty_cache(rows, full - capacity)
+        return tf.nest.map_structure(lambda old, new: append(old, new, position), cache, room), full
+
+    problem = _problem(translator, write_in_place or append, make_room if write_in_place else None)
+    first_room = tf.minimum(tf.shape(source)[1], _ROOM - _FIRST_SPARE_ROOM) if write_in_place else 0
+    cache, context = model.decoder.empty_cache(rows, first_room), model.encode(source)
+    if rules is not None:
+        given = Given(limit, rules.prefix, rules.uniform)
+        problem, cache, context = with_rules(problem, cache, context, rules.options, given, beam)
+    if beam == 1:
+        best = greedy_search(problem, cache, context, limit)
+    else:
+        best = beam_search(problem, cache, context, limit, beam, n_best)
+
+    limit, too_long = tf.expand_dims(limit, 1), tf.expand_dims(too_long, 1)
+    searched = limit > 0
+    status = tf.where(searched & (best.lengths >= limit), int(Status.REACHED_LIMIT), int(Status.OK))
+    scores = tf.where(searched | (best.scores < IMPOSSIBLE / 2), best.scores, 0.0)
+    return Found(best._replace(scores=scores), tf.where(too_long, int(Status.TOO_LONG), status))
+
+
+def ruled_limit(own: tf.Tensor, prefix_lengths: tf.Tensor, options: SearchOptions) -> tf.Tensor:
+    """Return the most tokens of a translation, given the model's `own` limit. It never cuts a prefix."""
+    if options.max_length is not None:
+        return tf.maximum(prefix_lengths, options.max_length)
+    return tf.maximum(own, tf.maximum(prefix_lengths, options.min_length) + SPARE_TOKENS)
+
+
+def score_ids(
+    translator: Translator, ids: tf.Tensor, lengths: tf.Tensor, target_ids: tf.Tensor, target_lengths: tf.Tensor
+) -> tf.Tensor:
+    """Return the score [batch] that a search would give each target. The arguments are as for `search_ids`."""
+    model, (source, target) = translator.model, translator.tokenizers
+    labels = _with_end(target_ids, target_lengths, target)
+    shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target.start_id)
+    hidden = model.hidden_states({"source": _with_end(ids, lengths, source), "target": shifted})
+    total = forced_log_probability(model.projection, hidden, labels, target_lengths + 1)
+    # The searches translate nothing into nothing with a score of 0, without asking the model.
+    return tf.where(lengths + target_lengths > 0, _problem(translator).score(total, target_lengths), 0.0)
+
+
+def _problem(translator: Translator, write: CacheWrite = append, make_room: Any = None) -> Problem:
+    target = translator.target_tokenizer
+    blank_id, control_ids = _invisible_ids(target)
+    return Problem(
+        step=functools.partial(translator.model.decode_step, write=write),
+        start_id=target.start_id,
+        end_id=target.end_id,
+        banned_ids=(target.pad_id, target.unknown_id, target.start_id, *control_ids),
+        blank_id=blank_id,
+        length_penalty=translator.length_penalty,
+        make_room=make_room,
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
+    """Return the piece that is a lone space, and the others that show nothing: no translation needs those."""
+    special = {tokenizer.pad_id, tokenizer.unknown_id, tokenizer.start_id, tokenizer.end_id}
+    texts = {piece: tokenizer.decode([piece]) for piece in range(tokenizer.vocabulary_size) if piece not in special}
+    blank = next((piece for piece, text in texts.items() if not text), None)
+    return blank, tuple(piece for piece, text in texts.items() if not text.strip() and piece != blank)
+
+
+def _with_end(ids: tf.Tensor, lengths: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
+    """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
+    places, lengths = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1), tf.expand_dims(lengths, 1)
+    ids = tf.pad(ids, [[0, 0], [0, 1]])[:, : tf.size(places)]
+    return tf.where(tf.equal(places, lengths), tokenizer.end_id, tf.where(places < lengths, ids, tokenizer.pad_id))
