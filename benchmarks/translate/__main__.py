@@ -3,10 +3,17 @@
 import argparse
 import itertools
 import json
+import operator
+import platform
+import re
+import sys
 from pathlib import Path
 
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.quiet import import_tensorflow
+
+# Float32 greedy search differs between the engines only at near ties.
+_LEAST_AGREEMENT = 0.98
 
 
 def main() -> None:
@@ -22,7 +29,15 @@ def main() -> None:
         if not path.exists():
             parser.error(f"{path} does not exist. See docs/speed-translation.md.")
     import_tensorflow()
+    print(f"Processor: {_processor()}")
     print(f"\n{json.dumps({key: round(ratio, 2) for key, ratio in measure(options).items()})}")
+
+
+def _processor() -> str:
+    """CTranslate2 uses MKL on Intel's and other libraries elsewhere, so a ratio holds for one kind of processor."""
+    info = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", info.read_text(encoding="utf-8")) if info.exists() else []
+    return names[0] if names else platform.processor()
 
 
 def measure(options: argparse.Namespace) -> dict[str, float]:
@@ -52,11 +67,11 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
     cases = [
         ("tiny", trained, "Tatoeba", chinese),
         ("tiny", tiny, "news", sample("newstest2014/newstest2014.en", 200)),
-        ("base", base, "Tatoeba", sample("tatoeba-zh-en/test.en", 20)),
+        ("base", base, "Tatoeba", sample("tatoeba-zh-en/test.en", 40)),
         ("base", base, "news", sample("newstest2014/newstest2014.en", 20)),
     ]
     ratios: dict[str, float] = {}
-    rows, quality = [], []
+    rows, quality, tables = [], [], trained.table_bytes()
     for (preset, exports, corpus, sentences), beam, precision in itertools.product(
         cases, models.BEAMS, models.PRECISIONS
     ):
@@ -67,11 +82,16 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
             key = f"{preset}_{'greedy' if beam == 1 else 'beam'}"
             ratios[key] = min(found.ratio, ratios.get(key, found.ratio))
         if exports is trained:
+            agreement = sum(map(operator.eq, *found.translations)) / len(sentences)
+            if (beam, precision) == (1, "float32") and agreement < _LEAST_AGREEMENT:
+                sys.exit(f"The engines agree on only {agreement:.1%} of the lines, so they do not run the same model.")
             bleu = (f"{score_translations(each, english).bleu:.2f}" for each in found.translations)
-            per_parameter = exports.sizes(precision, beam)[0] / translator.model.count_params()
+            per_parameter = (exports.sizes(precision, beam)[0] - tables) / translator.model.count_params()
             quality.append([search_name(beam), precision, " / ".join(bleu), f"{per_parameter:.3f}"])
     print_table("One sentence, one thread. Pairs are ours / CTranslate2's.", latency.HEADER, rows)
-    print_table("The trained model.", ("search", "precision", "BLEU", "our file's bytes a parameter"), quality)
+    print_table(
+        "The trained model.", ("search", "precision", "BLEU", "our bytes a parameter, tokenizers apart"), quality
+    )
 
     file = work / "input.txt"
     file.write_text("".join(f"{line}\n" for line in chinese), encoding="utf-8")

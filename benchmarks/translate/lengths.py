@@ -33,7 +33,7 @@ def main() -> None:
         translator = untrained(preset, options.data, options.work, length_ratio=2, **overrides)
         export.tflite(translator, path, quantize="int8", samples=["the"], overwrite=True)
         rows.append([name])
-        with Worker(Engine(sys.executable, "tflite", {"path": str(path)}), "") as worker:
+        with Worker(Engine(sys.executable, "tflite", {"path": str(path), "fixed_length": True}), "") as worker:
             for length in LENGTHS:
                 worker.run([["the " * length]] * 3)  # Both vocabularies have this word as one token.
                 rows[-1].append(f"{1e3 * min(worker.seconds[-3:]):,.1f} ms, {worker.peak_bytes / 1e6:.0f} MB")

@@ -14,6 +14,7 @@ from benchmarks.translate.peer_weights import write_peer_weights
 from benchmarks.translate.worker import Engine
 from keras_transformer.atomic import atomic_path
 from keras_transformer.data.lines import read_lines
+from keras_transformer.export.flatbuffer import Flatbuffer
 from keras_transformer.export.flatbuffer_int8 import quantize_weights
 from keras_transformer.export.to_tflite import convert
 from keras_transformer.terminal import say
@@ -47,7 +48,8 @@ class Exports:
         return self.folder / f"{precision}-beam{beam}.tflite"
 
     def ours(self, precision: str, beam: int, kind: str = "tflite") -> Engine:
-        return Engine(sys.executable, kind, {"path": str(self.tflite(precision, beam))})
+        checks = {"fixed_length": True} if self.fixed_length else {}
+        return Engine(sys.executable, kind, {"path": str(self.tflite(precision, beam)), **checks})
 
     def peer(self, precision: str, beam: int, **options: int) -> Engine:
         model = {"folder": str(self.folder), "precision": precision, "beam": beam, "fixed_length": self.fixed_length}
@@ -58,6 +60,12 @@ class Exports:
         tokenizers = {file.read_bytes() for file in self.folder.glob("*.model")}
         peer = sum(file.stat().st_size for file in (self.folder / precision).iterdir()) + sum(map(len, tokenizers))
         return self.tflite(precision, beam).stat().st_size, peer
+
+    def table_bytes(self) -> int:
+        """Return the size of our tokenizers' tables: the constants of the float32 file that are not floats."""
+        graphs = Flatbuffer(self.tflite("float32", 1).read_bytes()).graphs
+        values = (graph.value(index) for graph in graphs for index in range(len(graph.tensors)))
+        return sum(map(len, {value.tobytes() for value in values if value is not None and value.dtype.kind != "f"}))
 
 
 def lines_of(path: Path) -> list[str]:

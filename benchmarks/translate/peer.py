@@ -27,7 +27,7 @@ class Peer:
         fixed_length: bool = False,
         workers: int = 1,
         threads: int = 1,
-        batch: int = 0,
+        batch: int = 1,
     ) -> None:
         self._source, self._target = _tokenizers(Path(folder))
         self._shape = json.loads(Path(folder, "shape.json").read_text(encoding="utf-8"))
@@ -38,16 +38,24 @@ class Peer:
 
     def translate(self, sentences: list[str]) -> list[str]:
         pieces = [self._source.encode(sentence, out_type=str) for sentence in sentences]
-        limit = self._shape["length_ratio"] * max(map(len, pieces)) + self._shape["spare_tokens"]
-        results = self._translator.translate_batch(
+        order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
+        batches = [order[start : start + self._batch] for start in range(0, len(order), self._batch)]
+        # Its length limit holds for a whole call. So each batch is a call, as our limit follows each sentence.
+        calls = [self._start([pieces[index] for index in batch], wait=len(batches) == 1) for batch in batches]
+        results = [result if len(batches) == 1 else result.result() for call in calls for result in call]
+        found = dict(zip(order, results, strict=True))
+        return [self._target.decode(found[index].hypotheses[0]) for index in range(len(pieces))]
+
+    def _start(self, pieces: list[list[str]], wait: bool) -> list[Any]:
+        limit = self._shape["length_ratio"] * len(pieces[0]) + self._shape["spare_tokens"]
+        return self._translator.translate_batch(
             pieces,
-            max_batch_size=self._batch,
+            asynchronous=not wait,
             beam_size=self._beam,
             length_penalty=_LENGTH_PENALTY,
             min_decoding_length=limit if self._fixed_length else 1,
             max_decoding_length=limit,
         )
-        return [self._target.decode(result.hypotheses[0]) for result in results]
 
 
 def convert(folder: Path) -> None:

@@ -46,7 +46,7 @@ def _best_peer(exports: Exports, lines: list[str], beam: int) -> Engine:
         return min(worker.seconds)
 
     cores = usable_cores()
-    settings = [(cores, 1, batch) for batch in (8, 16, 32, 64)] + [(1, cores, 64)]
+    settings = [(cores, 1, batch) for batch in (16, 32, 64, 128, 256)] + [(1, cores, 64)]
     engines = (exports.peer("int8", beam, workers=one, threads=each, batch=batch) for one, each, batch in settings)
     return min(engines, key=seconds)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 Translate = Callable[[list[str]], list[str]]
+_REACHED_LIMIT = 3
 
 
 class Engine(NamedTuple):
@@ -77,12 +78,16 @@ def _loader(kind: str) -> Callable[..., Translate]:
 
         return as_the_command_does
 
-    def as_an_app_does(path: str) -> Translate:
+    def as_an_app_does(path: str, fixed_length: bool = False) -> Translate:
         run = Interpreter(path, num_threads=1).get_signature_runner("translate")
-        return lambda sentences: [
-            run(text=np.frombuffer(sentence.encode(), np.uint8))["translation"].tobytes().decode()
-            for sentence in sentences
-        ]
+
+        def translate(sentence: str) -> str:
+            outputs = run(text=np.frombuffer(sentence.encode(), np.uint8))
+            if fixed_length and sentence and outputs["status"] != _REACHED_LIMIT:
+                sys.exit("A translation ended before its limit, so the times would be for less work than is stated.")
+            return outputs["translation"].tobytes().decode()
+
+        return lambda sentences: list(map(translate, sentences))
 
     return as_an_app_does
 
