@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_transformer.data.encoded import EncodedPairs
 from keras_transformer.settings import check_value
-from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
 
 Batch = tuple[dict[str, np.ndarray], np.ndarray]
 
@@ -47,9 +47,9 @@ def token_batches(
     """
     check_value("tokens", tokens, int, least=1)
     check_value("max_length", max_length, int, least=1, below=2**15)
-    source, target = (tokenizers, tokenizers) if isinstance(tokenizers, Tokenizer) else tokenizers
+    tokenizers = tokenizer_pair(tokenizers)
     skipped: Counter[str] = Counter()
-    encoded = EncodedPairs.encode(pairs, (source, target), max_length, lambda pair, reason: skipped.update([reason]))
+    encoded = EncodedPairs.encode(pairs, tokenizers, max_length, lambda pair, reason: skipped.update([reason]))
     for reason, count in skipped.items():
         warnings.warn(f"Left out {count:,} of the pairs: {reason}.", stacklevel=2)
     batches = Batches(encoded, tokens, seed=seed, sampling=sampling, fixed_shapes=fixed_shapes)
@@ -137,8 +137,11 @@ class Batches:
 
     def _sampled(self, ids: np.ndarray, lengths: np.ndarray, tokenizer: Tokenizer, seed: int) -> tuple[Any, Any]:
         assert self.sampling is not None
-        texts = [tokenizer.decode(sentence.tolist()) for sentence in np.split(ids, np.cumsum(lengths)[:-1])]
-        sampled = tokenizer.sample(texts, self.sampling, seed)
+        sentences = [sentence.tolist() for sentence in np.split(ids, np.cumsum(lengths)[:-1])]
+        drawn = tokenizer.sample(list(map(tokenizer.decode, sentences)), self.sampling, seed)
+        # The text behind an unknown id is lost, so such a sentence stays as it is.
+        unknown_id = tokenizer.unknown_id
+        sampled = [old if unknown_id in old else new for old, new in zip(sentences, drawn, strict=True)]
         return np.fromiter(itertools.chain.from_iterable(sampled), np.int32), np.array(list(map(len, sampled)))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.atomic import atomic_path
+from keras_transformer.data.corpus import Row
 from keras_transformer.errors import DataError
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -81,6 +82,7 @@ def _write_ids(
 ) -> np.ndarray:
     kept = []
     for chunk, ids, lengths in _tokenized_chunks(pairs, tokenizers):
+        _check_languages(chunk, tokenizers[0])
         empty, fits = lengths.min(axis=1) == 0, lengths.max(axis=1) <= max_length
         keep = fits & ~empty
         for index in np.flatnonzero(~keep):
@@ -91,6 +93,14 @@ def _write_ids(
         raise DataError(f"No pair has from 1 to {max_length} tokens on each side. Check the data, or raise max_length.")
     file.flush()
     return np.concatenate(kept)
+
+
+def _check_languages(pairs: Sequence[Pair], tokenizer: Tokenizer) -> None:
+    if tokenizer.target_languages.required:
+        for pair in pairs:
+            if fault := tokenizer.target_languages.fault(pair[0]):
+                place = f"{pair.file}, line {pair.line}" if isinstance(pair, Row) else f'The pair of "{pair[0][:30]}"'
+                raise DataError(f"{place}: {fault}.")
 
 
 def _tokenized_chunks(pairs: Iterable[Pair], tokenizers: Tokenizers) -> Iterator[tuple[list[Pair], Any, Any]]:

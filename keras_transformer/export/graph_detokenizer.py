@@ -20,7 +20,7 @@ class GraphDetokenizer:
     """`Tokenizer.decode` for a function that will be converted to TFLite."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        model = parse_supported_model(tokenizer.model_proto)
+        model = parse_supported_model(tokenizer.vocabulary_proto or tokenizer.model_proto)
         spellings, opens_with_mark, starts_text = [], [], []
         for piece in model.pieces:
             if piece.type == piece.CONTROL:

@@ -7,7 +7,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_transformer.export.graph_arrays import lookup, windows
-from keras_transformer.text.pieces import Pieces
+from keras_transformer.text.pieces import Trie
 
 _BEYOND_UNICODE = 0x110000
 _ROOT = -1
@@ -24,7 +24,7 @@ class GraphMatcher:
     accepted proposal before it.
     """
 
-    def __init__(self, pieces: Pieces) -> None:
+    def __init__(self, pieces: Trie) -> None:
         self._longest = pieces.longest
         self._weights, hashes = _hash_prefixes(pieces)
         self._slot_count = int(len(hashes) / _LOAD) + 1
@@ -49,7 +49,7 @@ class GraphMatcher:
         return tf.where(tf.equal(misfits_so_far, 0), lookup(self._ids, slots), -1)
 
 
-def _hash_prefixes(pieces: Pieces) -> tuple[NDArray, NDArray]:
+def _hash_prefixes(pieces: Trie) -> tuple[NDArray, NDArray]:
     """Return a weight for each depth that gives all nodes different hashes, and the hashes of all but the root."""
     generator = np.random.default_rng(0)
     while True:

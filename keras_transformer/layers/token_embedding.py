@@ -16,17 +16,21 @@ class TokenEmbedding(keras.layers.Layer):
         vocabulary_size: the number of ids.
         width: the size of each vector.
         pad_id: the id that the output's Keras mask hides, or None for no mask.
+        starts_with_pad: never hide the first position, for a decoder whose start id is the padding id.
 
     >>> tuple(TokenEmbedding(100, 8)(ops.array([[5, 7, 0]])).shape)
     (1, 3, 8)
     """
 
-    def __init__(self, vocabulary_size: int, width: int, pad_id: int | None = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, vocabulary_size: int, width: int, pad_id: int | None = 0, *, starts_with_pad: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.autocast = False  # Ids that arrive as floats must not be rounded to half precision.
         self.vocabulary_size = vocabulary_size
         self.width = width
         self.pad_id = pad_id
+        self.starts_with_pad = starts_with_pad
 
     def build(self, input_shape: Shape | None = None) -> None:
         # After the scaling, each dimension starts with variance 1, which is in balance with the positions.
@@ -38,11 +42,14 @@ class TokenEmbedding(keras.layers.Layer):
         return ops.cast(rows * self.width**0.5, self.compute_dtype)
 
     def compute_mask(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor | None:
-        return None if self.pad_id is None else ops.not_equal(inputs, self.pad_id)
+        if self.pad_id is None:
+            return None
+        real = ops.not_equal(inputs, self.pad_id)
+        return ops.concatenate([ops.ones_like(real[:, :1]), real[:, 1:]], axis=1) if self.starts_with_pad else real
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.width)
 
     def get_config(self) -> dict[str, Any]:
-        own = {"vocabulary_size": self.vocabulary_size, "width": self.width, "pad_id": self.pad_id}
+        own = {name: getattr(self, name) for name in ("vocabulary_size", "width", "pad_id", "starts_with_pad")}
         return {**super().get_config(), **own}

@@ -20,13 +20,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     "base": {},
     "big": {"width": 1024, "inner_width": 4096, "num_heads": 16, "dropout": 0.3},
 }
+IMPORT_FIELDS = ("output_bias", "starts_with_pad")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerConfig:
     """Everything that decides a model's weights and graph. The defaults are the paper's base model (Table 3).
 
-    With no `target_vocabulary_size`, both sides share one vocabulary and one embedding.
+    With no `target_vocabulary_size`, both sides share one vocabulary and one embedding. The last two fields are
+    for imported models: a bias on the logits, and a target whose start id is `pad_id`.
     """
 
     vocabulary_size: int = setting(least=2)
@@ -43,6 +45,8 @@ class TransformerConfig:
     activation: Literal["relu", "gelu", "swish"] = "relu"
     norm_first: bool = False
     tie_output: bool = True
+    output_bias: bool = False
+    starts_with_pad: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self)

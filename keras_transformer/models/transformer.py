@@ -11,9 +11,10 @@ from keras_transformer.layers import Decoder, Encoder, OutputProjection, Positio
 from keras_transformer.layers.cache import CacheWrite, KeyValue, append
 from keras_transformer.layers.dropout import Dropout
 from keras_transformer.layers.registry import Tensor, serializable
-from keras_transformer.models.config import TransformerConfig
+from keras_transformer.models.config import IMPORT_FIELDS, TransformerConfig
 
-FORMAT_VERSION = 1
+# Version 2 adds the fields for imported models. A model that uses none of them is still written as version 1.
+FORMAT_VERSION = 2
 
 
 class Memory(NamedTuple):
@@ -46,7 +47,9 @@ class Transformer(keras.Model):
         self, config: TransformerConfig, name: str = "transformer", trainable: bool = True, dtype: Any = None
     ) -> None:
         def embedding(size: int, name: str) -> TokenEmbedding:
-            return TokenEmbedding(size, config.width, config.pad_id, dtype=dtype, name=name)
+            return TokenEmbedding(
+                size, config.width, config.pad_id, starts_with_pad=config.starts_with_pad, dtype=dtype, name=name
+            )
 
         if config.target_vocabulary_size is None:
             source_embedding = target_embedding = embedding(config.vocabulary_size, "embedding")
@@ -59,7 +62,9 @@ class Transformer(keras.Model):
         dropout = Dropout(config.dropout, dtype=dtype, name="embedding_dropout")
         encoder = Encoder(config.encoder_layers, **options, dtype=dtype, name="encoder")
         decoder = Decoder(config.decoder_layers, **options, dtype=dtype, name="decoder")
-        projection = OutputProjection(target_embedding, config.tie_output, dtype=dtype, name="logits")
+        projection = OutputProjection(
+            target_embedding, config.tie_output, use_bias=config.output_bias, dtype=dtype, name="logits"
+        )
 
         source = keras.Input((None,), dtype="int32", name="source")
         target = keras.Input((None,), dtype="int32", name="target")
@@ -110,12 +115,15 @@ class Transformer(keras.Model):
         return self.projection(ops.reshape(hidden, (-1, self.config.width))), cache
 
     def get_config(self) -> dict[str, Any]:
+        fields = {
+            name: value for name, value in dataclasses.asdict(self.config).items() if value or name not in IMPORT_FIELDS
+        }
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1 if fields.keys().isdisjoint(IMPORT_FIELDS) else 2,
             "name": self.name,
             "trainable": self.trainable,
             "dtype": self.decoder.dtype_policy.name,
-            "config": dataclasses.asdict(self.config),
+            "config": fields,
         }
 
     @classmethod

@@ -4,7 +4,7 @@ SentencePiece can sample too, but it salts its seed anew in each process, so a r
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ class SegmentationSampler:
     """Forward filtering and backward sampling over a whole batch at once."""
 
     def __init__(self, pieces: Pieces) -> None:
-        self._pieces = pieces
-        edges = sorted((node * _CODE_POINTS + point, child) for (node, point), child in pieces.edges.items())
+        self._pieces, self._trie = pieces, pieces.trie
+        edges = sorted((node * _CODE_POINTS + point, child) for (node, point), child in self._trie.edges.items())
         # The sentinel keeps every search result in range.
         self._edge_keys, self._edge_children = np.array([*edges, (np.iinfo(np.int64).max, 0)], np.int64).T.copy()
 
@@ -43,23 +43,23 @@ class SegmentationSampler:
         ends = np.flatnonzero(is_end)
         ids = matches[lengths[ends] - 1, ends].tolist()
         splits = np.searchsorted(ends, bounds, side="right").tolist()
-        return [self._spell_unknown(ids[a:b], ends[a:b], text) for a, b in pairwise(splits)]
+        return [self._final_ids(ids[a:b], ends[a:b], text) for a, b in pairwise(splits)]
 
     def _match(self, points: NDArray, bounds: NDArray) -> tuple[NDArray, NDArray]:
         """Return the id (or -1) of each [length - 1, end], and the positions that no piece crosses."""
-        matches = np.full((self._pieces.longest, len(points) + 1), -1, np.int32)
+        matches = np.full((self._trie.longest, len(points) + 1), -1, np.int32)
         matches[0, 1:] = self._pieces.unknown_id
         is_bound = np.zeros(len(points) + 1, bool)
         is_bound[bounds] = True
         reach = np.arange(1, len(points) + 1)
 
         ends, nodes = np.arange(len(points)), np.zeros(len(points), np.int64)
-        for length in range(1, self._pieces.longest + 1):
+        for length in range(1, self._trie.longest + 1):
             keys = nodes * _CODE_POINTS + points[ends]
             edges = np.searchsorted(self._edge_keys, keys)
             alive = self._edge_keys[edges] == keys
             ends, nodes = ends[alive] + 1, self._edge_children[edges[alive]]
-            ids = self._pieces.node_ids[nodes]
+            ids = self._trie.node_ids[nodes]
             piece_ends = ends[ids >= 0]
             matches[length - 1, piece_ends] = ids[ids >= 0]
             reach[piece_ends - length] = piece_ends
@@ -92,15 +92,23 @@ class SegmentationSampler:
             starts, stops = starts[unfinished], stops[unfinished]
         return lengths
 
-    def _spell_unknown(self, ids: list[int], ends: NDArray, text: str) -> list[int]:
-        """Write each unknown character as its bytes or, without byte fallback, each run of them as one unknown id."""
-        unknown_id, byte_ids = self._pieces.unknown_id, self._pieces.byte_ids
-        if unknown_id not in ids:
-            return ids
-        spelt: list[int] = []
-        for piece_id, end in zip(ids, ends, strict=True):
-            if piece_id == unknown_id and byte_ids.size:
-                spelt += byte_ids[list(text[end - 1].encode())].tolist()
-            elif piece_id != unknown_id or spelt[-1:] != [unknown_id]:
-                spelt.append(piece_id)
-        return spelt
+    def _final_ids(self, ids: list[int], ends: NDArray, text: str) -> list[int]:
+        """Write each unknown character as its bytes or, without byte fallback, each run of them as one id."""
+        pieces = self._pieces
+        if pieces.unknown_id not in ids:
+            return self._renumbered(ids)
+        final: list[int] = []
+        for unknown, group in groupby(zip(ids, ends, strict=True), lambda pair: pair[0] == pieces.unknown_id):
+            run_ids, run_ends = map(list, zip(*group, strict=True))
+            run = text[run_ends[0] - 1 : run_ends[-1]]
+            if not unknown:
+                final += self._renumbered(run_ids)
+            elif run in pieces.unknown_runs:
+                final.append(pieces.unknown_runs[run])
+            else:
+                spelt = pieces.byte_ids[list(run.encode())].tolist() if pieces.byte_ids.size else run_ids[:1]
+                final += self._renumbered(spelt)
+        return final
+
+    def _renumbered(self, ids: list[int]) -> list[int]:
+        return ids if self._pieces.vocabulary_ids is None else self._pieces.vocabulary_ids[ids].tolist()

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow_text.python.ops import sentencepiece_tokenizer
 
 from keras_transformer.text.normalization import UNPRINTABLE
+from keras_transformer.text.target_languages import TAG_PATTERN, tag
 
 if TYPE_CHECKING:
     from keras_transformer.text.tokenizer import Tokenizer
@@ -38,24 +39,48 @@ class TensorTokenizer(tf.Module):
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__()
         self._model = _SentencePieceModel(tokenizer.model_proto)
-        # The first use may be inside a traced function, which the handle must outlive.
+        vocabulary = tokenizer.vocabulary_proto
+        self._vocabulary = self._model if vocabulary is None else _SentencePieceModel(vocabulary)
+        self._has_tags = bool(tokenizer.target_languages.choices)
+        self._default_tag = tag(tokenizer.target_languages.default)
+        # The first use may be inside a traced function, which the handles must outlive.
         with tf.init_scope():
-            _ = self._model.resource_handle
+            _ = self._model.resource_handle, self._vocabulary.resource_handle
 
     def tokenize(self, strings: tf.Tensor) -> tf.RaggedTensor:
         """string[batch] → int32[batch, (pieces)], or one string → int32[pieces]."""
         strings = tf.convert_to_tensor(strings, tf.string)
-        ids, row_splits = _OPS.sentencepiece_tokenize_op(
+        texts = tf.reshape(strings, [-1])
+        if self._vocabulary is self._model:
+            ids = self._segment(texts, tf.int32)
+        else:
+            pieces = self._tagged_pieces(texts) if self._has_tags else self._segment(texts, tf.string)
+            ids = pieces.with_values(
+                _OPS.sentencepiece_string_to_id_op(self._vocabulary.resource_handle, pieces.values)
+            )
+        return ids.values if strings.shape.rank == 0 else ids
+
+    def _tagged_pieces(self, texts: tf.Tensor) -> tf.RaggedTensor:
+        rests = tf.strings.regex_replace(texts, f"^{TAG_PATTERN}", "", replace_global=False)
+        sizes = tf.strings.length(texts) - tf.strings.length(rests)
+        tags = tf.where(sizes > 0, tf.strings.substr(texts, tf.zeros_like(sizes), sizes), self._default_tag)
+        pieces = self._segment(rests, tf.string)
+        used = tf.not_equal(tags, "") & (pieces.row_lengths() > 0)
+        firsts = tf.RaggedTensor.from_row_lengths(tf.boolean_mask(tags, used), tf.cast(used, tf.int64), validate=False)
+        return tf.concat([firsts, pieces], axis=1)
+
+    def _segment(self, texts: tf.Tensor, dtype: tf.DType) -> tf.RaggedTensor:
+        pieces, row_splits = _OPS.sentencepiece_tokenize_op(
             self._model.resource_handle,
-            tf.reshape(strings, [-1]),
+            texts,
             nbest_size=0,
             alpha=1.0,
             add_bos=False,
             add_eos=False,
             reverse=False,
-            out_type=tf.int32,
+            out_type=dtype,
         )
-        return ids if strings.shape.rank == 0 else tf.RaggedTensor.from_row_splits(ids, row_splits, validate=False)
+        return tf.RaggedTensor.from_row_splits(pieces, row_splits, validate=False)
 
     def detokenize(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """int32[batch, (pieces)], ragged or padded → string[batch], or int32[pieces] → one string."""
@@ -65,7 +90,7 @@ class TensorTokenizer(tf.Module):
                 return self.detokenize(ids[None])[0]
             ids = tf.RaggedTensor.from_tensor(ids)
         text = _OPS.sentencepiece_detokenize_op(
-            self._model.resource_handle,
+            self._vocabulary.resource_handle,
             tf.cast(ids.values, tf.int32),
             ids.row_splits,
             add_bos=False,

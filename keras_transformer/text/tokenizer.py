@@ -6,7 +6,7 @@ import base64
 import hashlib
 import math
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
 from keras_transformer.text.sampling import SegmentationSampler
+from keras_transformer.text.target_languages import TargetLanguages, tag
 from keras_transformer.text.vocabulary_training import train_unigram_model
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
     from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 
-_FORMAT_VERSION = 1
+# Version 2 adds the vocabulary and the target language. A tokenizer without them is still written as version 1.
+_FORMAT_VERSION = 2
 _UNPRINTABLE_TO_SPACE = dict.fromkeys(UNPRINTABLE, " ")
 
 
@@ -32,6 +34,8 @@ class Tokenizer:
 
     Args:
         model_proto: A serialised SentencePiece model. `Tokenizer.train` makes one.
+        vocabulary_proto: For an imported model, which has its own ids and language tags: see `vocabulary.py`.
+        target_language: The code whose tag starts the ids of a text that has none.
 
     Example:
         >>> tokenizer = Tokenizer.train(["我喜欢猫。", "I like cats."])
@@ -39,14 +43,14 @@ class Tokenizer:
         'I like 狗。'
     """
 
-    def __init__(self, model_proto: bytes) -> None:
-        if not isinstance(model_proto, bytes) or not model_proto:
-            raise ModelError("A tokenizer needs the bytes of a SentencePiece model. Make one with Tokenizer.train.")
-        self._model_proto = model_proto
-        try:
-            self._processor = sentencepiece.SentencePieceProcessor(model_proto=model_proto)
-        except (RuntimeError, ValueError, OSError, IndexError) as error:
-            raise ModelError("The vocabulary is damaged: it is not a SentencePiece model.") from error
+    def __init__(
+        self, model_proto: bytes, *, vocabulary_proto: bytes | None = None, target_language: str | None = None
+    ) -> None:
+        self._model_proto, self._vocabulary_proto = model_proto, vocabulary_proto
+        self._processor = _load(model_proto)
+        self._vocabulary = self._processor if vocabulary_proto is None else _load(vocabulary_proto)
+        pieces = () if vocabulary_proto is None else map(self._vocabulary.IdToPiece, range(self.vocabulary_size))
+        self.target_languages = TargetLanguages.among(pieces, target_language)
 
     @classmethod
     def train(cls, sentences: Iterable[str], vocabulary_size: int = 8000, *, seed: int = 0) -> Tokenizer:
@@ -65,33 +69,53 @@ class Tokenizer:
         return self._model_proto
 
     @property
+    def vocabulary_proto(self) -> bytes | None:
+        return self._vocabulary_proto
+
+    @property
     def vocabulary_size(self) -> int:
-        return self._processor.GetPieceSize()
+        return self._vocabulary.GetPieceSize()
 
     @property
     def pad_id(self) -> int:
-        return self._processor.pad_id()
+        return self._vocabulary.pad_id()
 
     @property
     def unknown_id(self) -> int:
-        return self._processor.unk_id()
+        return self._vocabulary.unk_id()
 
     @property
     def start_id(self) -> int:
-        return self._processor.bos_id()
+        return self._vocabulary.bos_id()
 
     @property
     def end_id(self) -> int:
-        return self._processor.eos_id()
+        return self._vocabulary.eos_id()
+
+    @property
+    def tag_ids(self) -> list[int]:
+        """The id of each of `target_languages.choices`."""
+        return [self._vocabulary.PieceToId(tag(code)) for code in self.target_languages.choices]
+
+    def into(self, target_language: str) -> Tokenizer:
+        """Return this tokenizer with another default for the target language."""
+        return Tokenizer(self._model_proto, vocabulary_proto=self._vocabulary_proto, target_language=target_language)
+
+    def piece(self, token_id: int) -> str:
+        """Return the vocabulary's spelling of an id, such as `▁cat`, `<0xE7>` or `</s>`."""
+        return self._vocabulary.IdToPiece(operator.index(token_id)).rstrip(" ")
 
     def encode(self, text: str) -> list[int]:
         """Return the ids of the most probable segmentation, with no start or end id."""
-        return self._processor.Encode(_checked(text))
+        if self._vocabulary_proto is None:
+            return self._processor.Encode(_checked(text))
+        code, text = self.target_languages.split(_checked(text))
+        return self._tagged(code, list(map(self._vocabulary.PieceToId, self._processor.EncodeAsPieces(text))))
 
     def decode(self, ids: Iterable[int]) -> str:
         """Return one line of text. Padding, start and end give nothing, and each broken byte gives U+FFFD."""
         try:
-            text = self._processor.DecodeIds([operator.index(piece_id) for piece_id in ids])
+            text = self._vocabulary.DecodeIds([operator.index(piece_id) for piece_id in ids])
         except (IndexError, TypeError, RuntimeError) as error:
             raise DataError(f"Ids must be a list of whole numbers from 0 to {self.vocabulary_size - 1}.") from error
         return text.translate(_UNPRINTABLE_TO_SPACE)
@@ -105,8 +129,9 @@ class Tokenizer:
             raise DataError("sample takes a list of texts, not one text.")
         if not 0 <= alpha < math.inf:
             raise SettingsError(f"The sampling alpha is {alpha}. It must be 0 or more; 0.1 to 0.5 is usual.")
-        normalized = [self._processor.Normalize(_checked(text)) for text in texts]
-        return self._sampler(normalized, alpha, operator.index(seed))
+        parts = [self.target_languages.split(_checked(text)) for text in texts]
+        sampled = self._sampler([self._processor.Normalize(text) for _, text in parts], alpha, operator.index(seed))
+        return [self._tagged(code, ids) for (code, _), ids in zip(parts, sampled, strict=True)]
 
     def tokenize(self, strings: tf.Tensor) -> tf.RaggedTensor:
         """`encode` for `tf.data` and `tf.function`: string[batch] → int32[batch, (pieces)]."""
@@ -118,12 +143,11 @@ class Tokenizer:
 
     def get_config(self) -> dict[str, Any]:
         """Return the whole tokenizer as JSON-able values."""
-        return {
-            "format_version": _FORMAT_VERSION,
-            "sentencepiece_model": base64.b64encode(self._model_proto).decode("ascii"),
-            # A model with a changed or missing part often still parses, and then tokenises differently.
-            "sha256": hashlib.sha256(self._model_proto).hexdigest(),
-        }
+        config = {"format_version": 1, **_stored(self._model_proto)}
+        if self._vocabulary_proto is None:
+            return config
+        imported = {"vocabulary": _stored(self._vocabulary_proto), "target_language": self.target_languages.default}
+        return {**config, **imported, "format_version": 2}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Tokenizer:
@@ -134,36 +158,71 @@ class Tokenizer:
                     f"The tokenizer has format version {config['format_version']}, and this release reads up to "
                     f"{_FORMAT_VERSION}. Upgrade keras-transformer-nmt."
                 )
-            model_proto = base64.b64decode(config["sentencepiece_model"], validate=True)
-            checksum = config["sha256"]
+            model_proto = _restored(config)
+            vocabulary_proto = _restored(config["vocabulary"]) if config["format_version"] > 1 else None
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"The tokenizer's configuration is damaged: {error!r}.") from error
-        if hashlib.sha256(model_proto).hexdigest() != checksum:
-            raise ModelError("The vocabulary is damaged: it does not match its checksum.")
-        return cls(model_proto)
+        return cls(model_proto, vocabulary_proto=vocabulary_proto, target_language=config.get("target_language"))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tokenizer) and self._model_proto == other._model_proto
+        return isinstance(other, Tokenizer) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self._model_proto)
+        return hash(self._identity)
 
-    def __reduce__(self) -> tuple[type[Tokenizer], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[dict[str, Any]]]:
         # Copies must leave out the cached TensorFlow resource, which cannot be copied.
-        return type(self), (self._model_proto,)
+        return self.from_config, (self.get_config(),)
 
     def __repr__(self) -> str:
         return f"<Tokenizer of {self.vocabulary_size} pieces>"
 
+    def _tagged(self, code: str | None, ids: list[int]) -> list[int]:
+        return [self._vocabulary.PieceToId(tag(code)), *ids] if code and ids else ids
+
+    @property
+    def _identity(self) -> tuple[bytes, bytes | None, str | None]:
+        return self._model_proto, self._vocabulary_proto, self.target_languages.default
+
     @cached_property
     def _sampler(self) -> SegmentationSampler:
-        return SegmentationSampler(Pieces.from_model_proto(self._model_proto))
+        return SegmentationSampler(Pieces.from_model_proto(self._model_proto, self._vocabulary_proto))
 
     @cached_property
     def _tensor_tokenizer(self) -> TensorTokenizer:
         from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 
         return TensorTokenizer(self)
+
+
+def tokenizer_pair(tokenizers: Tokenizer | Sequence[Tokenizer]) -> tuple[Tokenizer, Tokenizer]:
+    """Return the source's and the target's tokenizer, given those two or one for both sides."""
+    pair = tuple(tokenizers) if isinstance(tokenizers, Iterable) else (tokenizers, tokenizers)
+    if len(pair) == 2 and all(isinstance(tokenizer, Tokenizer) for tokenizer in pair):
+        return pair[0], pair[1]
+    raise SettingsError("tokenizers must be one Tokenizer, or a list of two: the source's and the target's.")
+
+
+def _load(model_proto: bytes) -> sentencepiece.SentencePieceProcessor:
+    if not isinstance(model_proto, bytes) or not model_proto:
+        raise ModelError("A tokenizer needs the bytes of a SentencePiece model. Make one with Tokenizer.train.")
+    try:
+        return sentencepiece.SentencePieceProcessor(model_proto=model_proto)
+    except (RuntimeError, ValueError, OSError, IndexError) as error:
+        raise ModelError("The vocabulary is damaged: it is not a SentencePiece model.") from error
+
+
+def _stored(model_proto: bytes) -> dict[str, Any]:
+    # A model with a changed or missing part often still parses, and then tokenises differently.
+    checksum = hashlib.sha256(model_proto).hexdigest()
+    return {"sentencepiece_model": base64.b64encode(model_proto).decode("ascii"), "sha256": checksum}
+
+
+def _restored(stored: Mapping[str, Any]) -> bytes:
+    model_proto = base64.b64decode(stored["sentencepiece_model"], validate=True)
+    if hashlib.sha256(model_proto).hexdigest() != stored["sha256"]:
+        raise ModelError("The vocabulary is damaged: it does not match its checksum.")
+    return model_proto
 
 
 def _checked(text: str) -> str:

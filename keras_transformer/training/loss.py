@@ -44,26 +44,34 @@ class SmoothedCrossEntropy(keras.losses.Loss):
         return {"smoothing": self.smoothing, "pad_id": self.pad_id, "name": self.name}
 
 
-def fused_cross_entropy(hidden: tf.Tensor, table: tf.Tensor, labels: tf.Tensor, smoothing: float) -> tf.Tensor:
-    """Return the loss [tokens] of z = hidden·tableᵀ, for hidden [tokens, width] and table [vocabulary, width].
+def fused_cross_entropy(
+    hidden: tf.Tensor, table: tf.Tensor, labels: tf.Tensor, smoothing: float, bias: tf.Tensor | None = None
+) -> tf.Tensor:
+    """Return the loss [tokens] of z = hidden·tableᵀ + bias, for hidden [tokens, width] and table [vocabulary, width].
 
     Only logsumexp needs the logits. The other two terms are products with one row and with the mean row.
     """
-    expected = (1 - smoothing) * tf.gather(table, labels) + smoothing * tf.reduce_mean(table, axis=0)
-    normalizer = _log_normalizer(hidden, tf.cast(table, hidden.dtype))
-    return normalizer - tf.reduce_sum(tf.cast(hidden, tf.float32) * expected, axis=-1)
+
+    def expected(rows: tf.Tensor) -> tf.Tensor:
+        return (1 - smoothing) * tf.gather(rows, labels) + smoothing * tf.reduce_mean(rows, axis=0)
+
+    biases = [] if bias is None else [bias]
+    normalizer = _log_normalizer(hidden, tf.cast(table, hidden.dtype), *biases)
+    loss = normalizer - tf.reduce_sum(tf.cast(hidden, tf.float32) * expected(table), axis=-1)
+    return loss if bias is None else loss - expected(bias)
 
 
 @tf.custom_gradient
-def _log_normalizer(hidden: tf.Tensor, table: tf.Tensor) -> Any:
-    """logsumexp(hidden·tableᵀ), through the softmax kernel: on a CPU it is far quicker than the cross-entropy one."""
-    logits = tf.cast(tf.matmul(hidden, table, transpose_b=True), tf.float32)
+def _log_normalizer(hidden: tf.Tensor, table: tf.Tensor, *biases: tf.Tensor) -> Any:
+    """logsumexp(z), through the softmax kernel: on a CPU it is far quicker than the cross-entropy one."""
+    logits = sum(biases, start=tf.cast(tf.matmul(hidden, table, transpose_b=True), tf.float32))
     probabilities = tf.nn.softmax(logits)
 
-    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
         # The upstream factor goes on the narrow matrices, which spares a pass over [tokens, vocabulary].
         scale, weights = tf.cast(upstream, hidden.dtype)[:, None], tf.cast(probabilities, hidden.dtype)
-        return scale * tf.matmul(weights, table), tf.matmul(weights, scale * hidden, transpose_a=True)
+        of_biases = (tf.matmul(upstream[None], probabilities)[0] for _ in biases)
+        return scale * tf.matmul(weights, table), tf.matmul(weights, scale * hidden, transpose_a=True), *of_biases
 
     # z[k] - log p[k] is logsumexp(z) for any k, and the largest p cannot have underflowed.
     return tf.reduce_max(logits, axis=-1) - tf.math.log(tf.reduce_max(probabilities, axis=-1)), gradient

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from keras_transformer.errors import SettingsError
-from keras_transformer.models.config import PRESETS, TransformerConfig
+from keras_transformer.models.config import IMPORT_FIELDS, PRESETS, TransformerConfig
 from keras_transformer.settings import check_fields, check_names, setting
 
 BUDGETS = ("steps", "epochs", "minutes")
@@ -19,7 +19,7 @@ DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 MODEL_SETTINGS = tuple(
     field.name
     for field in dataclasses.fields(TransformerConfig)
-    if field.name not in ("vocabulary_size", "target_vocabulary_size", "pad_id")
+    if field.name not in ("vocabulary_size", "target_vocabulary_size", "pad_id", *IMPORT_FIELDS)
 )
 
 

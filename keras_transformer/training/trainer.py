@@ -70,8 +70,11 @@ class Trainer(keras.Model):
         real = labels != self.model.config.pad_id
         if not self._xla:  # XLA needs shapes that do not depend on the data.
             hidden, labels, real = (tf.boolean_mask(tensor, real) for tensor in (hidden, labels, real))
-        table = tf.convert_to_tensor(self.model.projection.embedding.table)
-        return tf.reduce_sum(tf.where(real, fused_cross_entropy(hidden, table, labels, self.label_smoothing), 0.0))
+        projection = self.model.projection
+        table = tf.convert_to_tensor(projection.embedding.table)
+        bias = tf.convert_to_tensor(projection.bias) if projection.use_bias else None
+        losses = fused_cross_entropy(hidden, table, labels, self.label_smoothing, bias)
+        return tf.reduce_sum(tf.where(real, losses, 0.0))
 
     def count_tokens(self, batch: Batch) -> tf.Tensor:
         return tf.reduce_sum(tf.cast(batch[1] != self.model.config.pad_id, tf.float32))

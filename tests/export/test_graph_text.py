@@ -16,6 +16,7 @@ from keras_transformer.errors import ModelError
 from keras_transformer.export.graph_detokenizer import GraphDetokenizer
 from keras_transformer.export.graph_tokenizer import GraphTokenizer
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.vocabulary import vocabulary_model
 
 LONGEST_INPUT = 8192
 # Few letters give long pieces that overlap, and so many ties.
@@ -34,7 +35,7 @@ def corpus():
 
 
 def foreign_tokenizer(**options):
-    """By default NFKC, unrounded scores, other special ids and no byte fallback, like an imported checkpoint's."""
+    """By default NFKC, unrounded scores and no byte fallback, like an imported checkpoint's."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.Train(
         sentence_iterator=iter([*corpus(), *["fi ガ 각 ẹ 株式会社"] * 50]),
@@ -44,9 +45,21 @@ def foreign_tokenizer(**options):
     return Tokenizer(model.getvalue())
 
 
+def imported_tokenizer():
+    """Its ids are shuffled, lack some of its pieces, and have tags and runs of characters that it does not know."""
+    model = foreign_tokenizer()
+    pieces = [model.piece(number) for number in range(3, model.vocabulary_size) if number % 9 or number < 30]
+    pieces += [">>de<<", ">>de_CH<<", "s", "<s>", "\u200d\u200d", "s>s"]
+    random.Random(0).shuffle(pieces)
+    last = len(pieces) + 2
+    special = {"end_id": 0, "unknown_id": 1, "pad_id": last, "start_id": last}
+    vocabulary = vocabulary_model(model.model_proto, ["</s>", "<unk>", *pieces, "<pad>"], **special)
+    return Tokenizer(model.model_proto, vocabulary_proto=vocabulary, target_language="de")
+
+
 TOKENIZERS = {
     "ours": lambda: Tokenizer.train(corpus(), 1500),
-    "nfkc": foreign_tokenizer,
+    "imported": imported_tokenizer,
     "no rule": lambda: foreign_tokenizer(normalization_rule_name="identity", byte_fallback=True),
 }
 
@@ -104,6 +117,16 @@ def test_ids_equal_the_librarys(graph, text):
     assert_tokenizes_like_the_library(graph, text)
 
 
+@given(st.lists(st.sampled_from([">>", "<<", ">>de<<", ">>de_CH<<", "de", "x" * 14, *"<>s a\u200d"])).map("".join))
+@example(">>de_CH<<s a<s>as>sa<s><s>")
+@example(">>de_CH<< ")
+@example(">><<a")
+@example(f">>{'x' * 28}<<a")
+@example(f">>{'x' * 29}<<a")
+def test_tags_and_unknown_runs_get_the_vocabularys_ids(text):
+    assert_tokenizes_like_the_library(convert("imported"), text)
+
+
 def test_ties_and_rounding_follow_the_library_on_long_text(graph):
     generator = random.Random(1)
     for length in [3000, *range(200)]:
@@ -137,7 +160,9 @@ def test_valid_is_exact_at_the_edges_of_every_byte_range():
 @settings(max_examples=250)
 @given(st.data())
 def test_text_equals_the_librarys_for_any_ids(graph, data):
-    library = sentencepiece.SentencePieceProcessor(model_proto=graph.tokenizer.model_proto)
+    library = sentencepiece.SentencePieceProcessor(
+        model_proto=graph.tokenizer.vocabulary_proto or graph.tokenizer.model_proto
+    )
 
     def spell(values):
         return [library.PieceToId(f"<0x{value:02X}>") for value in values]

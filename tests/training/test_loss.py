@@ -16,19 +16,22 @@ def one_hot_formula(logits, labels, smoothing):
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize("scale", [1, 30])
-def test_the_fused_loss_and_its_gradient_equal_the_one_hot_formula(smoothing, scale):
+@pytest.mark.parametrize("biased", [False, True])
+def test_the_fused_loss_and_its_gradient_equal_the_one_hot_formula(smoothing, scale, biased):
     random = np.random.default_rng(0)
     hidden, table = (
         tf.constant(scale * random.normal(size=(9, 6)), "float32"),
         tf.Variable(random.normal(size=(13, 6)), dtype="float32"),
     )
     labels, upstream = random.integers(13, size=9), tf.constant(random.normal(size=9), "float32")
+    biases = [tf.constant(random.normal(size=13), "float32")] * biased
+    sources = [hidden, table, *biases]
     with tf.GradientTape(persistent=True) as tape:
-        tape.watch(hidden)
-        found = fused_cross_entropy(hidden, tf.convert_to_tensor(table), labels, smoothing)
-        expected = one_hot_formula(tf.matmul(hidden, table, transpose_b=True), labels, smoothing)
+        tape.watch(sources)
+        found = fused_cross_entropy(hidden, tf.convert_to_tensor(table), labels, smoothing, *biases)
+        expected = one_hot_formula(tf.matmul(hidden, table, transpose_b=True) + sum(biases), labels, smoothing)
     assert_allclose(found, expected, atol=2e-5 * scale)
-    for one, other in zip(*(tape.gradient(loss, [hidden, table], upstream) for loss in (found, expected)), strict=True):
+    for one, other in zip(*(tape.gradient(loss, sources, upstream) for loss in (found, expected)), strict=True):
         assert_allclose(tf.convert_to_tensor(one), other, atol=2e-5 * scale)
 
 

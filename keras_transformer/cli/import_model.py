@@ -1,0 +1,40 @@
+"""`import`: a Marian (OPUS-MT) checkpoint as one of our translators."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_transformer.errors import ModelError
+from keras_transformer.quiet import import_tensorflow
+from keras_transformer.terminal import say
+
+TargetLanguage = Annotated[
+    str | None,
+    typer.Option(metavar="CODE", help="For a multilingual model: the language for text that has no >>CODE<< tag."),
+]
+
+
+def import_model(
+    checkpoint: Annotated[
+        str, typer.Argument(metavar="NAME_OR_DIR", help="A folder, or a hub name such as Helsinki-NLP/opus-mt-zh-en.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL.keras", help="The file to write.")],
+    target_language: TargetLanguage = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file at --out.")] = False,
+) -> None:
+    """Turn a Marian (OPUS-MT) checkpoint into a model that translates, fine-tunes and exports."""
+    if out.suffix != ".keras" or out.is_dir():
+        raise ModelError(f"--out {out} must name a file that ends in .keras.")
+    if out.exists() and not force:
+        raise ModelError(f"{out} exists. Choose another path, or replace it with --force.")
+    import_tensorflow()
+    from keras_transformer.pretrained.marian import load_marian
+
+    translator = load_marian(checkpoint, target_language=target_language)
+    translator.save(out)
+    direction = f", from {' to '.join(translator.languages)}" if translator.languages else ""
+    say(f"Wrote {out}: {translator.model.count_params():,} parameters{direction}.")
+    languages = translator.source_tokenizer.target_languages
+    if languages.required and languages.default is None:
+        say(f"When you use it, pass --target-language with one of: {', '.join(languages.choices)}.")

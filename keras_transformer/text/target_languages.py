@@ -1,0 +1,77 @@
+"""The choice of a multilingual model's target language, by a tag such as `>>fra<<` before the source sentence."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from keras_transformer.errors import SettingsError
+from keras_transformer.text.sentences import split_sentences
+
+CODE_CHARACTER, LONGEST_CODE = "[A-Za-z0-9_-]", 28
+TAG_PATTERN = f">>({CODE_CHARACTER}{{1,{LONGEST_CODE}}})<<"
+_TAG = re.compile(TAG_PATTERN)
+
+
+def tag(code: str | None) -> str:
+    return f">>{code}<<" if code else ""
+
+
+@dataclass(frozen=True)
+class TargetLanguages:
+    """The codes that a model has tags for, and the one for a text with no tag. Without choices, a tag is text."""
+
+    choices: tuple[str, ...] = ()
+    default: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.default is not None and self.default not in self.choices:
+            raise SettingsError(f"{self._unknown(self.default)}.")
+
+    @classmethod
+    def among(cls, pieces: Iterable[str], default: str | None = None) -> Self:
+        return cls(tuple(sorted(match[1] for match in map(_TAG.fullmatch, pieces) if match)), default)
+
+    def choose(self, code: str) -> Self:
+        return dataclasses.replace(self, default=code)
+
+    @property
+    def required(self) -> bool:
+        """Whether the model needs a tag on every sentence."""
+        return len(self.choices) > 1
+
+    def split(self, text: str) -> tuple[str | None, str]:
+        """Return the code that holds for a text, which may be none of the choices, and the text without its tag."""
+        match = _TAG.match(text) if self.choices else None
+        return (match[1], text[match.end() :]) if match else (self.default, text)
+
+    def sentences(self, text: str) -> list[str]:
+        """Split a text, and give each sentence the text's language."""
+        code, text = self.split(text)
+        return [tag(code) + sentence for sentence in split_sentences(text)]
+
+    def example(self, text: str, number: int = 0) -> str:
+        """Give a text a language if it must have one: each number the next of the choices."""
+        if self.required and self.split(text)[0] is None:
+            return tag(self.choices[number % len(self.choices)]) + text
+        return text
+
+    def fault(self, text: str) -> str | None:
+        """Say what to do, if a text has no language that the model knows."""
+        code, text = self.split(text)
+        if not self.required or code in self.choices or not text.strip():
+            return None
+        return self._unknown(code) if code else self.question
+
+    @property
+    def question(self) -> str:
+        return (
+            "The model needs a target language. Pass --target-language CODE (in Python, use translator.into(CODE)), "
+            f"or start the text with a tag such as {tag(self.choices[0])}. The choices are: {', '.join(self.choices)}"
+        )
+
+    def _unknown(self, code: str) -> str:
+        if not self.choices:
+            return f'The model has no choice of target language, so "{code}" cannot be chosen. Leave it out'
+        return f'The model has no target language "{code}". The choices are: {", ".join(self.choices)}'
