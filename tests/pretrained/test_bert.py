@@ -88,12 +88,12 @@ def gelu(x):
     return x * (1 + np.vectorize(math.erf)(x / 2**0.5)) / 2
 
 
-def by_formula(ids, segments):
+def by_formula(ids, segments, layers=LAYERS):
     """Return each head's output for one input without padding."""
     rows = {"word": ids, "token_type": segments, "position": np.arange(len(ids))}
     x = sum(WEIGHTS[f"bert.embeddings.{name}_embeddings.weight"][index] for name, index in rows.items())
     x = norm(x.astype("float64"), "bert.embeddings")
-    for layer in (f"bert.encoder.layer.{index}" for index in range(LAYERS)):
+    for layer in (f"bert.encoder.layer.{index}" for index in range(layers)):
         parts = (np.split(dense(x, f"{layer}.attention.self.{name}"), HEADS, 1) for name in ("query", "key", "value"))
         heads = []
         for query, key, value in zip(*parts, strict=True):
@@ -184,13 +184,14 @@ def test_a_file_of_format_1_loads(head):
 def test_the_example_fills_a_mask_learns_and_exports(tmp_path, monkeypatch, capsys):
     texts = {"a good film": "yes", "good films": "yes", "a bad film": "no", "bad films": "no"}
     rows = "".join(f"{text}\t{label}\n" for text, label in texts.items())
-    (tmp_path / "data.tsv").write_text("text\tlabel\n" + rows * 80, encoding="utf-8")
-    arguments = [write(tmp_path / "bert"), tmp_path / "data.tsv", tmp_path / "out", "--fill", "a [MASK] film"]
-    monkeypatch.setattr(sys, "argv", ["bert_classifier.py", *map(str, arguments), "--learning-rate", "0.01"])
+    (tmp_path / "data.tsv").write_text("text\tlabel\n" + rows * 300, encoding="utf-8")
+    checkpoint = write(tmp_path / "bert", without("bert.encoder.layer.1"), num_hidden_layers=1)
+    arguments = [checkpoint, tmp_path / "data.tsv", tmp_path / "out", "--fill", "a [MASK] film"]
+    monkeypatch.setattr(sys, "argv", ["bert_classifier.py", *map(str, arguments), "--learning-rate", "0.003"])
     keras.utils.set_random_seed(0)
     runpy.run_path(ROOT / "training/bert_classifier.py", run_name="__main__")
 
-    best = np.argsort(-by_formula([2, 9, 4, 8, 3], [0] * 5)["masked_language"][2])[:5]
+    best = np.argsort(-by_formula([2, 9, 4, 8, 3], [0] * 5, layers=1)["masked_language"][2])[:5]
     assert "[MASK]: " + " ".join(PIECES[index] for index in best) in capsys.readouterr().out
     exported = tf.saved_model.load(tmp_path / "out/saved_model")
     classify = exported.signatures["serving_default"]
