@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.text.sentences import join_sentences, split_sentences
+from keras_transformer.text.target_languages import TargetLanguages
 
 Question = TypeVar("Question", bound=Hashable)
 Answer = TypeVar("Answer")
@@ -33,7 +34,10 @@ class Status(IntEnum):
     def refused(self) -> bool:
         return self in (Status.TOO_LONG, Status.INVALID)
 
-    def explain(self, max_length: int, done: str = "translated") -> str:
+    def explain(self, max_length: int, done: str = "translated", fault: str | None = None) -> str:
+        """`fault` is what `TargetLanguages` finds wrong with the text."""
+        if self == Status.INVALID and fault:
+            return f"not {done}. {fault}"
         return {
             Status.OK: done,
             Status.TOO_LONG: f"not {done}: a sentence is longer than the model's {max_length} tokens. Split it",
@@ -69,20 +73,26 @@ Search = Callable[[list[Request]], list[list[Translation]]]
 
 
 def search_by_sentence(
-    texts: Sequence[str], search: Search, prefixes: Sequence[str] | None = None
+    texts: Sequence[str], languages: TargetLanguages, search: Search, prefixes: Sequence[str] | None = None
 ) -> list[list[Translation]]:
     """Split each text into sentences, `search` each distinct one, and join the n-best lists."""
-    requests = [_requests(text, prefix) for text, prefix in zip(texts, prefixes or [""] * len(texts), strict=True)]
+    starts = zip(texts, prefixes or [""] * len(texts), strict=True)
+    requests = [_requests(languages.sentences(text), prefix) for text, prefix in starts]
     return [_join(found) for found in _ask_once(requests, search)]
 
 
 def sample_by_sentence(
-    texts: Sequence[str], search: Search, prefixes: Sequence[str] | None, count: int, options: SearchOptions
+    texts: Sequence[str],
+    languages: TargetLanguages,
+    search: Search,
+    prefixes: Sequence[str] | None,
+    count: int,
+    options: SearchOptions,
 ) -> list[list[Translation]]:
     """Draw `count` translations of each text, and list them best first. `search` draws one for each request."""
     requests = []
     for index, (text, prefix) in enumerate(zip(texts, prefixes or [""] * len(texts), strict=True)):
-        seed, sentences = options.after(index).seed, list(enumerate(_requests(text, prefix)))
+        seed, sentences = options.after(index).seed, list(enumerate(_requests(languages.sentences(text), prefix)))
         seed = secrets.randbits(64) if seed is None else seed
         requests += [[one._replace(seed=(sample, at, seed)) for at, one in sentences] for sample in range(count)]
     drawn = [_join(found)[0] for found in _ask_once(requests, search)]
@@ -91,14 +101,16 @@ def sample_by_sentence(
 
 
 def score_by_sentence(
-    pairs: Sequence[Sequence[str]], score: Callable[[list[tuple[bytes, bytes]]], list[Scored]]
+    pairs: Sequence[Sequence[str]],
+    languages: TargetLanguages,
+    score: Callable[[list[tuple[bytes, bytes]]], list[Scored]],
 ) -> list[Scored]:
     """Score each pair as a search would: sentence by sentence if both sides have equally many, and else as one."""
     split = []
     for source, target in pairs:
-        sources, targets = split_sentences(source), split_sentences(target)
+        sources, targets = languages.sentences(source), split_sentences(target)
         if len(sources) != len(targets):
-            sources, targets = [source], [target]
+            sources, targets = [languages.tagged(source)], [target]
         split.append(list(zip(map(_utf8, sources), map(_utf8, targets), strict=True)))
     return [
         next((part for part in parts if part.status.refused), Scored(sum((p.score for p in parts), 0.0), Status.OK))
@@ -106,9 +118,8 @@ def score_by_sentence(
     ]
 
 
-def _requests(text: str, prefix: str) -> list[Request]:
-    sentences = enumerate(split_sentences(text))
-    return [Request(_utf8(sentence), b"" if number else _utf8(prefix)) for number, sentence in sentences]
+def _requests(sentences: list[str], prefix: str) -> list[Request]:
+    return [Request(_utf8(sentence), b"" if number else _utf8(prefix)) for number, sentence in enumerate(sentences)]
 
 
 def _utf8(text: str) -> bytes:

@@ -17,7 +17,8 @@ from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.layers.registry import serializable
 from keras_transformer.models.transformer import Transformer, check_format_version
 from keras_transformer.settings import check_value
-from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.target_languages import TargetLanguages
+from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
 from keras_transformer.translation import (
     BYTES_PER_TOKEN,
     SPARE_TOKENS,
@@ -64,9 +65,7 @@ class Translator(keras.Model):
         if languages is not None and (isinstance(languages, str) or len(languages) != 2):
             raise SettingsError(f'languages must be two codes, such as ("zh", "en"), not {languages!r}.')
         self.model = model
-        self.source_tokenizer, self.target_tokenizer = (
-            (tokenizers, tokenizers) if isinstance(tokenizers, Tokenizer) else tokenizers
-        )
+        self.source_tokenizer, self.target_tokenizer = tokenizer_pair(tokenizers)
         self.languages = None if languages is None else tuple(languages)
         self.max_length = max_length
         self.length_ratio = length_ratio
@@ -80,12 +79,30 @@ class Translator(keras.Model):
         return self.source_tokenizer, self.target_tokenizer
 
     @property
+    def target_languages(self) -> TargetLanguages:
+        """A multilingual model's `choices`, and its `default`."""
+        return self.source_tokenizer.target_languages
+
+    @property
     def max_bytes(self) -> int:
         return BYTES_PER_TOKEN * self.max_length
 
     @property
     def max_translation_length(self) -> int:
         return self.length_ratio * self.max_length + SPARE_TOKENS
+
+    def into(self, target_language: str | None) -> Self:
+        """Return a multilingual model, with the same weights, that turns untagged text into this language."""
+        if target_language is None:
+            return self
+        return type(self)(
+            self.model,
+            (self.source_tokenizer.into(target_language), self.target_tokenizer),
+            languages=None if self.languages is None else (self.languages[0], target_language),
+            max_length=self.max_length,
+            length_ratio=self.length_ratio,
+            length_penalty=self.length_penalty,
+        )
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
         return self.model(inputs, training=training)
@@ -112,10 +129,11 @@ class Translator(keras.Model):
         prefix: Prefix = None,
     ) -> str | list[str]:
         """Translate a text or a list of texts. One that is refused raises DataError; `search` reports it instead."""
-        texts = [text] if isinstance(text, str) else text
+        texts = [text] if isinstance(text, str) else list(text)
         best = [found[0] for found in self.search(texts, beam, options=options, prefix=prefix)]
         for number, translation in enumerate(best, 1):
-            message = f"Text {number}: {translation.status.explain(self.max_length)}."
+            fault = self.target_languages.fault(texts[number - 1])
+            message = f"Text {number}: {translation.status.explain(self.max_length, fault=fault)}."
             if translation.status.refused:
                 raise DataError(message)
             if translation.status != Status.OK:
@@ -148,22 +166,24 @@ class Translator(keras.Model):
         if len(prefixes) != len(texts):
             raise DataError(f"There are {len(texts)} texts and {len(prefixes)} prefixes. Give one, or one for each.")
         search = functools.partial(self._runner.search, beam=beam, options=options)
+        languages = self.target_languages
         if options.samples:
-            return sample_by_sentence(texts, functools.partial(search, n_best=1), prefixes, n_best, options)
-        return search_by_sentence(texts, functools.partial(search, n_best=n_best), prefixes)
+            return sample_by_sentence(texts, languages, functools.partial(search, n_best=1), prefixes, n_best, options)
+        return search_by_sentence(texts, languages, functools.partial(search, n_best=n_best), prefixes)
 
     def score(self, pairs: Iterable[Sequence[str]]) -> list[float]:
         """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf."""
-        results = self.score_pairs(list(pairs))
+        results = self.score_pairs(pairs := list(pairs))
         for number, (_, status) in enumerate(results, 1):
             if status.refused:
-                warnings.warn(f"Pair {number}: {status.explain(self.max_length, 'scored')}.", stacklevel=2)
+                fault = self.target_languages.fault(pairs[number - 1][0])
+                warnings.warn(f"Pair {number}: {status.explain(self.max_length, 'scored', fault)}.", stacklevel=2)
         return [-math.inf if status.refused else score for score, status in results]
 
     def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]:
         if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
             raise DataError('score takes a list of pairs, such as [("你好。", "Hello.")].')
-        return score_by_sentence(pairs, self._runner.score)
+        return score_by_sentence(pairs, self.target_languages, self._runner.score)
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
         """Write one `.keras` file, atomically, with float32 layers and no optimizer."""
@@ -213,3 +233,5 @@ class Translator(keras.Model):
                     f"the model has {embedding.vocabulary_size} and pads with {embedding.pad_id}. "
                     "Build the model with the tokenizer's vocabulary_size."
                 )
+        if self.target_tokenizer.start_id == self.target_tokenizer.pad_id and not self.model.config.starts_with_pad:
+            raise ModelError("The target starts with the padding id. Build the model with starts_with_pad=True.")

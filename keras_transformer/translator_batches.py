@@ -82,6 +82,8 @@ class BatchRunner:
             source, target = map(_encode, pair, translator.tokenizers, limits)
             if isinstance(source, Status):
                 refused[index] = source
+            elif source and translator.target_languages.fault(pair[0].decode()):
+                refused[index] = Status.INVALID
             elif isinstance(target, Status):
                 refused[index] = target
             else:

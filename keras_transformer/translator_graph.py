@@ -14,6 +14,7 @@ from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
 from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
 from keras_transformer.layers.cache import CacheWrite, append
+from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translation import SPARE_TOKENS, Status
 
@@ -111,6 +112,12 @@ def score_ids(
     return tf.where(lengths + target_lengths > 0, _problem(translator).score(total, target_lengths), 0.0)
 
 
+def lacks_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Return, for a model that needs one, which sentences [batch] do not start with a language's tag."""
+    matches = tf.equal(tf.pad(ids, [[0, 0], [0, 1]])[:, :1], tokenizer.tag_ids)
+    return tf.equal(tf.reduce_sum(tf.cast(matches, tf.int32), axis=1), 0) & (lengths > 0)
+
+
 def _problem(translator: Translator, write: CacheWrite = append, make_room: Any = None) -> Problem:
     target = translator.target_tokenizer
     blank_id, control_ids = _invisible_ids(target)
@@ -130,7 +137,7 @@ def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
     """Return the piece that is a lone space, and the others that show nothing: no translation needs those."""
     special = {tokenizer.pad_id, tokenizer.unknown_id, tokenizer.start_id, tokenizer.end_id}
     texts = {piece: tokenizer.decode([piece]) for piece in range(tokenizer.vocabulary_size) if piece not in special}
-    blank = next((piece for piece, text in texts.items() if not text), None)
+    blank = next((piece for piece, text in texts.items() if not text and tokenizer.piece(piece) == SPACE_MARK), None)
     return blank, tuple(piece for piece, text in texts.items() if not text.strip() and piece != blank)
 
 

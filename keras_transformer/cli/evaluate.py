@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Model
+from keras_transformer.cli.model_options import Beam, Model, TargetLanguage
 from keras_transformer.data.lines import read_aligned_lines
 from keras_transformer.errors import DataError
 from keras_transformer.terminal import printable
@@ -25,6 +25,7 @@ def evaluate(
     beam: Beam = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
+    target_language: TargetLanguage = None,
     tokenize: Annotated[
         str | None,
         typer.Option(
@@ -50,7 +51,7 @@ def evaluate(
         if not any(line.strip() for line in lines):
             raise DataError(f"{path} has no text, so there is nothing to score.")
     models = [model] if compare is None else [model, compare]
-    translators = [LineTranslator(*open_artefact(path, beam)) for path in models]
+    translators = [LineTranslator(*open_artefact(path, beam, target_language=target_language)) for path in models]
     systems = []
     for path, translator in zip(models, translators, strict=True):
         groups = translator.translate(sources, f"{path}: {source}" if compare else str(source))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -26,6 +27,7 @@ def export(
         Path | None,
         typer.Option(metavar="FILE", help="Source sentences to check the export on. Default: the run's samples.txt."),
     ] = None,
+    target_language: TargetLanguage = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
 ) -> None:
     """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
@@ -37,12 +39,17 @@ def export(
     from keras_transformer import export as writers
     from keras_transformer.translator_file import load_translator
 
-    translator = load_translator(model)
+    translator = load_translator(model).into(target_language)
     if artefact_format == "tflite":
         report = writers.tflite(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
     else:
         report = writers.saved_model(translator, out, beam=beam, samples=sentences, overwrite=force)
     say(f"Wrote {out} (beam {beam}): {report}.")
+    if translator.target_languages.undecided:
+        say(
+            "It has no target language of its own, so each text must start with >>CODE<<, or it gets status 2. To "
+            f"build one in, pass --target-language. The choices are: {', '.join(translator.target_languages.choices)}."
+        )
 
 
 def _read_samples(file: Path | None, model: Path) -> list[str] | None:

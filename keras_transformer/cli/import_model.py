@@ -5,14 +5,10 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.errors import ModelError
 from keras_transformer.quiet import import_tensorflow
 from keras_transformer.terminal import say
-
-TargetLanguage = Annotated[
-    str | None,
-    typer.Option(metavar="CODE", help="For a multilingual model: the language for text that has no >>CODE<< tag."),
-]
 
 
 def import_model(
@@ -35,6 +31,6 @@ def import_model(
     translator.save(out)
     direction = f", from {' to '.join(translator.languages)}" if translator.languages else ""
     say(f"Wrote {out}: {translator.model.count_params():,} parameters{direction}.")
-    languages = translator.source_tokenizer.target_languages
-    if languages.required and languages.default is None:
+    languages = translator.target_languages
+    if languages.undecided:
         say(f"When you use it, pass --target-language with one of: {', '.join(languages.choices)}.")

@@ -12,3 +12,7 @@ Beam = Annotated[
     int | None,
     typer.Option(metavar="N", help="The beam size; 1 is greedy. The default is 4, or what an export was made with."),
 ]
+TargetLanguage = Annotated[
+    str | None,
+    typer.Option(metavar="CODE", help="For a multilingual model: the language for text that has no >>CODE<< tag."),
+]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import Model
+from keras_transformer.cli.model_options import Model, TargetLanguage
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.corpus import Row
 from keras_transformer.data.skipped import SkipReport
@@ -27,6 +27,7 @@ def score(
     columns: corpus.Columns = None,
     encoding: corpus.Encoding = None,
     tfds: corpus.Tfds = None,
+    target_language: TargetLanguage = None,
     output: Output = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
 ) -> None:
@@ -37,11 +38,14 @@ def score(
     skipped, refused = SkipReport(), 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
     with opened_output(output, inputs) as file:
-        scorer, rows = open_scorer(model), pairs.rows(skipped)
-        while group := list(itertools.islice(rows, _PAIRS)):
+        scorer, rows = open_scorer(model, target_language), pairs.rows(skipped)
+        for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
+            if number == 0:
+                scorer.target_languages.ask(group[0].source)
             for row, scored in zip(group, scorer.score_pairs([row[:2] for row in group]), strict=True):
                 if scored.status.refused:
-                    say(f"{row.file}, line {row.line}: {scored.status.explain(scorer.max_length, 'scored')}.")
+                    fault = scorer.target_languages.fault(row.source)
+                    say(f"{row.file}, line {row.line}: {scored.status.explain(scorer.max_length, 'scored', fault)}.")
                     refused += 1
                 print(_as_json(row, scored) if as_json else _as_columns(row, scored), file=file)
     for line in skipped.summary():

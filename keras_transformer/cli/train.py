@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from keras_transformer.cli import corpus_options as corpus
+from keras_transformer.cli.model_options import TargetLanguage
+from keras_transformer.errors import SettingsError
 from keras_transformer.quiet import import_tensorflow
 from keras_transformer.training.process import tune_process
 from keras_transformer.training.settings import gather_settings, model_config
@@ -35,8 +37,11 @@ def train(
         Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this run folder or .keras file.")
     ] = None,
     languages: Annotated[str | None, typer.Option(metavar="A,B", help="The language codes, such as zh,en.")] = None,
+    target_language: TargetLanguage = None,
 ) -> None:
     """Train a translator. With no budget, training ends when validation stops improving."""
+    if target_language is not None and start_from is None:
+        raise SettingsError("--target-language is for fine-tuning a multilingual model with --from. Leave it out.")
     flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
     given = gather_settings(config, assignments or [], {**flags, "languages": languages})
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
@@ -45,4 +50,4 @@ def train(
     import_tensorflow()
     from keras_transformer.training import run
 
-    run.train(pairs, validation, out, given, start_from)
+    run.train(pairs, validation, out, given, start_from, target_language)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, ModelOrStarter
+from keras_transformer.cli.model_options import Beam, ModelOrStarter, TargetLanguage
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import SearchOptions
@@ -29,6 +29,7 @@ def translate(
     n_best: Annotated[int | None, _option("N", "List the N best translations, or N samples. Needs --json.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines with the score and the status.")] = False,
     encoding: Encoding = None,
+    target_language: TargetLanguage = None,
     prefix: Annotated[str | None, _option("TEXT", "Start every translation with this text.")] = None,
     prefix_file: Annotated[Path | None, _option("FILE", "Start each translation with its line of this file.")] = None,
     min_length: Annotated[int, _option("N", "The fewest tokens in a translated sentence.")] = 1,
@@ -60,7 +61,7 @@ def translate(
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
     with opened_output(output, [input_file, prefix_file]) as file:
-        artefact, beam = open_artefact(model or packaged_starter(), beam, count, options)
+        artefact, beam = open_artefact(model or packaged_starter(), beam, count, options, target_language)
         translator = LineTranslator(artefact, beam, count, options, prefixes)
         for results in translator.translate(lines, str(input_file or "standard input")):
             for found in results:

@@ -3,7 +3,7 @@
 import functools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -15,6 +15,7 @@ from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.export.metadata import METADATA_FILE, Metadata
 from keras_transformer.model_paths import locate
 from keras_transformer.quiet import import_tensorflow, native_output_hidden
+from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.translation import Prefix, Scored, Status, Translation, score_by_sentence, search_by_sentence
 
 if TYPE_CHECKING:
@@ -25,28 +26,35 @@ _BATCH = 64
 _GROUP, _MOST_INTERPRETERS = 16, 8
 
 
-class Artefact(Protocol):
+class _Model(Protocol):
     max_length: int
 
+    @property
+    def target_languages(self) -> TargetLanguages: ...
+
+
+class Artefact(_Model, Protocol):
     def search(
         self, texts: Sequence[str], beam: int, n_best: int, *, options: SearchOptions = ..., prefix: Prefix = ...
     ) -> list[list[Translation]]: ...
 
 
-class Scorer(Protocol):
-    max_length: int
-
+class Scorer(_Model, Protocol):
     def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]: ...
 
 
 def open_artefact(
-    path: Path, beam: int | None = None, n_best: int = 1, options: SearchOptions = NO_OPTIONS
+    path: Path,
+    beam: int | None = None,
+    n_best: int = 1,
+    options: SearchOptions = NO_OPTIONS,
+    target_language: str | None = None,
 ) -> tuple[Artefact, int]:
     """Open a run folder, a `.keras` file, a SavedModel or a `.tflite` file. Returns it, and the beam to use."""
     if not _is_export(path):
         beam = choose_beam(beam, n_best, options)
-        return _open_keras(path), beam
-    export = _open_export(path)
+        return _open_keras(path).into(target_language), beam
+    export = open_export(path, target_language)
     if beam not in (None, export.metadata.beam) or n_best != 1:
         raise SettingsError(
             f"{path} gives one translation, at the beam of {export.metadata.beam} that it was exported with. "
@@ -55,11 +63,11 @@ def open_artefact(
     return export, export.metadata.beam
 
 
-def open_scorer(path: Path) -> Scorer:
+def open_scorer(path: Path, target_language: str | None = None) -> Scorer:
     """Open any artefact that can score a given translation."""
     if not _is_export(path):
-        return _open_keras(path)
-    if not isinstance(export := _open_export(path), _SavedModel):
+        return _open_keras(path).into(target_language)
+    if not isinstance(export := open_export(path, target_language), _SavedModel):
         raise ModelError(f"{path} can only translate. To score pairs, name the .keras model or a SavedModel.")
     return export
 
@@ -85,15 +93,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _open_export(path: Path) -> "_Export":
+def open_export(path: Path, target_language: str | None = None) -> "_Export":
+    """Open a SavedModel or a `.tflite` file."""
     try:
-        return _SavedModel(path) if path.is_dir() else _TFLite(path)
+        export = _SavedModel(path) if path.is_dir() else _TFLite(path)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
     except (PermissionError, ImportError):
         raise
     except Exception as error:  # Each runtime has its own ways to fail.
         raise ModelError.damaged(path, error) from error
+    if target_language is not None:
+        export.target_languages = export.target_languages.choose(target_language)
+    return export
 
 
 class _Export(ABC):
@@ -101,6 +113,7 @@ class _Export(ABC):
         self.path = path
         self.metadata = Metadata.from_json(metadata)
         self.max_length = self.metadata.max_length
+        self.target_languages = self.metadata.target_languages
 
     def search(
         self,
@@ -116,7 +129,12 @@ class _Export(ABC):
                 f"{self.path} has the search that it was exported with. "
                 "Use the .keras model for sampling, a prefix, or rules on length and repeats."
             )
-        return search_by_sentence(texts, lambda asked: [[one] for one in self._translate([r.sentence for r in asked])])
+        return search_by_sentence(
+            texts, self.target_languages, lambda asked: [[one] for one in self._translate([r.sentence for r in asked])]
+        )
+
+    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:  # noqa: B027  Only a SavedModel has any.
+        """Call each signature with its inputs."""
 
     @abstractmethod
     def _translate(self, sentences: list[bytes]) -> list[Translation]: ...
@@ -176,7 +194,17 @@ class _SavedModel(_Export):
             rows = self._call("score", text=texts, translation=translations)
             return [Scored(float(row["score"]), Status(row["status"])) for row in rows]
 
-        return score_by_sentence(pairs, score)
+        return score_by_sentence(pairs, self.target_languages, score)
+
+    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:
+        import tensorflow as tf
+
+        for signature, inputs in requests.items():
+            try:
+                self._call(signature, **{name: [text.encode()] for name, text in inputs.items()})
+            except tf.errors.OpError as error:
+                cause = error.message.strip().splitlines()[-1]
+                raise ModelError(f"the warm-up request of {signature} fails: {cause}") from None
 
     def _translate(self, sentences: list[bytes]) -> list[Translation]:
         rows = self._call("serving_default", text=sentences)

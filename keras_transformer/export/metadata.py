@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Self
 
 from keras_transformer.errors import ModelError
+from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages
 
 if TYPE_CHECKING:
     from keras_transformer.translator import Translator
@@ -22,18 +23,24 @@ class Metadata:
     beam: int
     max_length: int
     max_bytes: int
+    target_languages: TargetLanguages = NO_CHOICE
 
     @classmethod
     def of(cls, translator: Translator, beam: int) -> Self:
         languages = None if translator.languages is None else list(translator.languages)
-        return cls(languages, beam, translator.max_length, translator.max_bytes)
+        return cls(languages, beam, translator.max_length, translator.max_bytes, translator.target_languages)
 
     def to_json(self) -> bytes:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}).encode()
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        if not self.target_languages.choices:
+            del fields["target_languages"]
+        return json.dumps(fields).encode()
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
         fields = json.loads(text)
         if (version := fields["format_version"]) > FORMAT_VERSION:
             raise ModelError(f"It has format version {version}. Upgrade keras-transformer-nmt to use it.")
-        return cls(fields["languages"], fields["beam"], fields["max_length"], fields["max_bytes"])
+        targets = fields.get("target_languages", asdict(NO_CHOICE))
+        target_languages = TargetLanguages(tuple(targets["choices"]), targets["default"])
+        return cls(fields["languages"], fields["beam"], fields["max_length"], fields["max_bytes"], target_languages)

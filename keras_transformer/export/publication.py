@@ -1,7 +1,7 @@
 """The export check: an artefact gets its name only after it has translated sample sentences like its model."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from sacrebleu.metrics import CHRF
 
 from keras_transformer.atomic import atomic_path
 from keras_transformer.errors import DataError, ModelError
-from keras_transformer.export.artefacts import open_artefact
+from keras_transformer.export.artefacts import open_export
+from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.pieces import parse_model
 from keras_transformer.translation import Translation
 from keras_transformer.translator import Translator
@@ -53,16 +54,23 @@ def publish(
     beam: int,
     samples: Sequence[str] | None = None,
     quantized: bool = False,
+    warmup: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Report:
-    """Call `write` with a temporary path, try the result, and move it to `path` or raise ModelError."""
-    sentences = _generated(translator) if samples is None else _usable(samples)
+    """Call `write` with a temporary path, try the result, and move it to `path` or raise ModelError.
+
+    `warmup` is a SavedModel's inputs by signature. TF Serving does not load a version on which one of them fails.
+    """
+    texts = _generated(translator) if samples is None else _usable(samples)
+    sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
     expected = [options[0] for options in translator.search(sentences, beam)]
     if all(translation.status.refused for translation in expected):
         raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
     with atomic_path(path) as draft:
         write(draft)
         try:
-            found = [options[0] for options in open_artefact(draft)[0].search(sentences, beam, 1)]
+            export = open_export(draft)
+            export.warm_up(warmup or {})
+            found = [options[0] for options in export.search(sentences, beam, 1)]
         except ModelError as error:
             raise ModelError(
                 f"{path} was not written: the export does not run ({error.__cause__ or error})."
@@ -111,5 +119,6 @@ def _generated(translator: Translator) -> list[str]:
     pieces = parse_model(tokenizer.model_proto).pieces
     weights = np.array([np.exp(piece.score) * (piece.type == piece.NORMAL) for piece in pieces])
     counts = generator.integers(1, _GENERATED_TOKENS + 1, _GENERATED_SAMPLES)
-    texts = (tokenizer.decode(generator.choice(len(pieces), count, p=weights / weights.sum())) for count in counts)
+    drawn = (generator.choice(len(pieces), count, p=weights / weights.sum()) for count in counts)
+    texts = ("".join(pieces[number].piece for number in numbers).replace(SPACE_MARK, " ") for numbers in drawn)
     return [tokenizer.decode(tokenizer.encode(text)[: translator.max_length]) for text in texts]

@@ -8,7 +8,7 @@ from keras_transformer.decoding.problem import IMPOSSIBLE
 from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 from keras_transformer.translation import BYTES_PER_TOKEN, Status
 from keras_transformer.translator import Translator
-from keras_transformer.translator_graph import score_ids, search_ids
+from keras_transformer.translator_graph import lacks_language, score_ids, search_ids
 
 _OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
 
@@ -47,15 +47,22 @@ class ServingGraph:
         # Broadcasting would score one text against many translations, and shift the rows of a merged batch.
         with tf.control_dependencies([_same_size(text, translation)]):
             text, translation = tf.identity(text), tf.identity(translation)
-        source = _tokenize(self.module.source, text, translator.max_length)
+        source = self._source(text)
         target = _tokenize(self.module.target, translation, translator.max_translation_length)
         scores = score_ids(translator, source.ids, source.lengths, target.ids, target.lengths)
         status = tf.where(source.status == _OK, target.status, source.status)
         return {"score": tf.where(status == _OK, scores, 0.0), "status": status}
 
+    def _source(self, text: tf.Tensor) -> _Sentences:
+        ids, lengths, status = _tokenize(self.module.source, text, self._translator.max_length)
+        if self._translator.target_languages.required:
+            lacking = lacks_language(self._translator.source_tokenizer, ids, lengths)
+            lengths, status = tf.where(lacking, 0, lengths), tf.where(lacking, _INVALID, status)
+        return _Sentences(ids, lengths, status)
+
     def _search(self, text: tf.Tensor, beam: int, n_best: int) -> dict[str, tf.Tensor]:
         """Each output is [batch, n_best]."""
-        source = _tokenize(self.module.source, text, self._translator.max_length)
+        source = self._source(text)
         best, status = search_ids(self._translator, source.ids, source.lengths, beam, n_best)
         found = best.scores > IMPOSSIBLE / 2
         rows = tf.reshape(best.ids, [-1, tf.shape(best.ids)[2]])

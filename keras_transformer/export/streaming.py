@@ -25,15 +25,19 @@ class LineTranslator:
 
     def translate(self, lines: Iterable[str], name: str) -> Iterator[list[list[Translation]]]:
         """Yield, for each group of lines that has arrived, the n-best list of each line."""
-        done = 0
+        done, languages, asked = 0, self._artefact.target_languages, False
         each = None if self._prefix is None or isinstance(self._prefix, str) else self._prefix
         for group in _as_they_arrive(lines if each is None else _exactly(len(each), lines, name)):
+            if not asked and (first := next(filter(str.strip, group), None)):
+                languages.ask(first)
+                asked = True
             prefix = self._prefix if each is None else each[done : done + len(group)]
             options = self._options.after(done)
             results = self._artefact.search(group, self._beam, self._n_best, options=options, prefix=prefix)
             for number, (best, *_) in enumerate(results, done + 1):
                 if best.status != Status.OK:
-                    say(f"{name}, line {number}: {best.status.explain(self._artefact.max_length)}.")
+                    fault = languages.fault(group[number - done - 1])
+                    say(f"{name}, line {number}: {best.status.explain(self._artefact.max_length, fault=fault)}.")
                     self.refused += best.status.refused
             done += len(group)
             yield results

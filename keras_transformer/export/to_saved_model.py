@@ -1,11 +1,13 @@
 """The SavedModel: strings in, strings out, tokenised by TensorFlow Text."""
 
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import tensorflow as tf
 
+from keras_transformer.backend import require_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.export.destination import check_destination
 from keras_transformer.export.metadata import METADATA_FILE, Metadata
@@ -14,6 +16,8 @@ from keras_transformer.export.serving_graph import ServingGraph
 from keras_transformer.export.warmup import write_warmup
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator import Translator
+
+_Requests = dict[str, dict[str, str]]  # Each signature's inputs.
 
 
 def saved_model(
@@ -33,29 +37,32 @@ def saved_model(
     The folder is written only if it translates `samples`, by default text made from the vocabulary, like the
     translator. The samples are not stored.
     """
+    require_tensorflow("Export")
     beam = choose_beam(beam)
     check_destination(Path(path), "saved_model", overwrite)
     translator = translator.plain()
-    return publish(Path(path), lambda draft: _write(translator, beam, draft), translator, beam, samples)
+    requests = _warmup_requests(translator)
+    write = functools.partial(_write, translator, beam, requests)
+    return publish(Path(path), write, translator, beam, samples, warmup=requests)
 
 
-def _write(translator: Translator, beam: int, folder: Path) -> None:
+def _write(translator: Translator, beam: int, requests: _Requests, folder: Path) -> None:
     graph = ServingGraph(translator, beam)
-    text, translation = map(_warmup_text, translator.tokenizers)
-    calls = {
-        "serving_default": (graph.beam_search, {"text": text}),
-        "greedy": (graph.greedy, {"text": text}),
-        "n_best": (graph.n_best, {"text": text}),
-        "score": (graph.score, {"text": text, "translation": translation}),
-    }
+    calls = {"serving_default": graph.beam_search, "greedy": graph.greedy, "n_best": graph.n_best, "score": graph.score}
     signatures = {
-        name: tf.function(call, [tf.TensorSpec([None], tf.string, key) for key in inputs], autograph=False)
-        for name, (call, inputs) in calls.items()
+        name: tf.function(call, [tf.TensorSpec([None], tf.string, key) for key in requests[name]], autograph=False)
+        for name, call in calls.items()
     }
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
-    write_warmup(folder, {name: inputs for name, (_, inputs) in calls.items()})
+    write_warmup(folder, requests)
     (folder / METADATA_FILE).write_bytes(Metadata.of(translator, beam).to_json())
+
+
+def _warmup_requests(translator: Translator) -> _Requests:
+    source, translation = map(_warmup_text, translator.tokenizers)
+    text = {"text": translator.target_languages.example(source)}
+    return {"serving_default": text, "greedy": text, "n_best": text, "score": {**text, "translation": translation}}
 
 
 def _warmup_text(tokenizer: Tokenizer) -> str:

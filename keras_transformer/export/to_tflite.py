@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
+from keras_transformer.backend import require_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -24,7 +25,7 @@ from keras_transformer.export.publication import Report, publish
 from keras_transformer.quiet import native_output_hidden
 from keras_transformer.translation import Status
 from keras_transformer.translator import Translator
-from keras_transformer.translator_graph import search_ids
+from keras_transformer.translator_graph import lacks_language, search_ids
 
 
 def tflite(
@@ -44,6 +45,7 @@ def tflite(
     `quantize="int8"` stores each weight matrix in a quarter of the space. The file is written only if it translates
     `samples`, by default text made from the vocabulary, like the translator.
     """
+    require_tensorflow("Export")
     beam = choose_beam(beam)
     if quantize not in (None, "int8"):
         raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
@@ -110,6 +112,9 @@ class _Graph:
 
     def search(self, ids: tf.Tensor, refusal: tf.Tensor) -> dict[str, tf.Tensor]:
         """The model and the search, which both signatures call. The last of `ids` is a filler."""
+        if self.translator.target_languages.required:
+            lacking = lacks_language(self.translator.source_tokenizer, tf.expand_dims(ids, 0), tf.size(ids) - 1)
+            refusal = tf.where(tf.reshape(lacking, []), int(Status.INVALID), refusal)
         accepted = tf.equal(refusal, int(Status.OK))
         length = tf.reshape(tf.where(accepted, tf.size(ids) - 1, 0), [1])
         best, status = search_ids(

@@ -41,37 +41,53 @@ class TargetLanguages:
         """Whether the model needs a tag on every sentence."""
         return len(self.choices) > 1
 
+    @property
+    def undecided(self) -> bool:
+        """Whether every text has to bring its own tag."""
+        return self.required and self.default is None
+
     def split(self, text: str) -> tuple[str | None, str]:
         """Return the code that holds for a text, which may be none of the choices, and the text without its tag."""
         match = _TAG.match(text) if self.choices else None
         return (match[1], text[match.end() :]) if match else (self.default, text)
 
-    def sentences(self, text: str) -> list[str]:
-        """Split a text, and give each sentence the text's language."""
+    def tagged(self, text: str) -> str:
+        """Write the default's tag before a text that has none."""
         code, text = self.split(text)
-        return [tag(code) + sentence for sentence in split_sentences(text)]
+        return tag(code) + text
+
+    def sentences(self, text: str) -> list[str]:
+        """Split a text, and write its tag before each sentence."""
+        code, text = self.split(text)
+        sentences = split_sentences(text)
+        # With no tag for the text, one that starts a later sentence must not become that sentence's alone.
+        return [text] if code is None and self.fault(text) else [tag(code) + sentence for sentence in sentences]
 
     def example(self, text: str, number: int = 0) -> str:
         """Give a text a language if it must have one: each number the next of the choices."""
-        if self.required and self.split(text)[0] is None:
-            return tag(self.choices[number % len(self.choices)]) + text
-        return text
+        return self.choose(self.choices[number % len(self.choices)]).tagged(text) if self.undecided else text
 
     def fault(self, text: str) -> str | None:
         """Say what to do, if a text has no language that the model knows."""
         code, text = self.split(text)
         if not self.required or code in self.choices or not text.strip():
             return None
-        return self._unknown(code) if code else self.question
-
-    @property
-    def question(self) -> str:
+        if code is not None:
+            return self._unknown(code)
         return (
-            "The model needs a target language. Pass --target-language CODE (in Python, use translator.into(CODE)), "
+            "The model needs a target language. Pass --target-language CODE (in Python, use .into(CODE)), "
             f"or start the text with a tag such as {tag(self.choices[0])}. The choices are: {', '.join(self.choices)}"
         )
+
+    def ask(self, text: str) -> None:
+        """Stop at a first text with no tag. If the choice was forgotten, every later text would be refused too."""
+        if self.split(text)[0] is None and (fault := self.fault(text)):
+            raise SettingsError(f"{fault}.")
 
     def _unknown(self, code: str) -> str:
         if not self.choices:
             return f'The model has no choice of target language, so "{code}" cannot be chosen. Leave it out'
         return f'The model has no target language "{code}". The choices are: {", ".join(self.choices)}'
+
+
+NO_CHOICE = TargetLanguages()

@@ -39,6 +39,8 @@ def prepare(
 ) -> Prepared:
     """Start a run, or check that this is the one in the folder. Only the chief touches the folder."""
     survey = survey_corpus(corpus, validation, given.get("seed", Settings.seed))
+    if parent is not None and parent.target_languages.undecided:
+        parent.target_languages.ask(survey.validation[0][0])
     values = resolve(given, survey, parent)
     inputs = {f"{name} data": identity for name, identity in survey.identity.items()}
     inputs["model given with --from"] = "none" if parent is None else _weights_identity(parent)
@@ -82,7 +84,8 @@ def _weights_identity(translator: Translator) -> str:
     digest = hashlib.sha256()
     for weights in translator.model.get_weights():
         digest.update(weights.tobytes())
-    return f"weights with SHA-256 {digest.hexdigest()[:16]}"
+    language = translator.target_languages.default
+    return f"weights with SHA-256 {digest.hexdigest()[:16]}{f' into {language}' if language else ''}"
 
 
 def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:

@@ -30,7 +30,7 @@ from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
-from keras_transformer.training.settings import Settings, model_config
+from keras_transformer.training.settings import DROPOUTS, Settings, model_config
 from keras_transformer.training.trainer import Trainer
 from keras_transformer.translation import SPARE_TOKENS
 from keras_transformer.translator import Translator
@@ -42,13 +42,18 @@ _VALIDATION_TOKENS = 4096
 
 
 def train(
-    corpus: Corpus, validation: Corpus | None, out: Path, given: Mapping[str, Any], start_from: Path | None = None
+    corpus: Corpus,
+    validation: Corpus | None,
+    out: Path,
+    given: Mapping[str, Any],
+    start_from: Path | None = None,
+    target_language: str | None = None,
 ) -> Path:
     """Train in the folder `out`, or go on with the run that is there. Returns the best model's file."""
     cluster, folder = Cluster.detect(Settings.from_values(given).cpu_devices), RunFolder(out)
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
-            parent = None if start_from is None else load_translator(start_from)
+            parent = None if start_from is None else load_translator(start_from).into(target_language)
             _fit(prepare(corpus, validation, given, parent, folder, cluster), parent, folder, cluster)
     except tf.errors.ResourceExhaustedError as error:
         cause = error.message.strip().splitlines()[-1]
@@ -124,6 +129,11 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
 
 
 def _build_model(prepared: Prepared, settings: Settings, parent: Translator | None) -> Transformer:
+    if parent is not None:
+        config = dataclasses.replace(parent.model.config, **{name: prepared.values[name] for name in DROPOUTS})
+        model = Transformer(config, dtype=settings.precision)
+        model.set_weights(parent.model.get_weights())
+        return model
     source, target = prepared.pairs.tokenizers
     config = model_config(
         prepared.values,
@@ -131,10 +141,7 @@ def _build_model(prepared: Prepared, settings: Settings, parent: Translator | No
         target_vocabulary_size=None if settings.shared_vocabulary else target.vocabulary_size,
         pad_id=source.pad_id,
     )
-    model = Transformer(config, dtype=settings.precision)
-    if parent is not None:
-        model.set_weights(parent.model.get_weights())
-    return model
+    return Transformer(config, dtype=settings.precision)
 
 
 def _validators(

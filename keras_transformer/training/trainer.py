@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_transformer.backend import require_tensorflow
 from keras_transformer.errors import DataError
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.settings import check_value
@@ -34,6 +35,7 @@ class Trainer(keras.Model):
     def __init__(
         self, model: Transformer, label_smoothing: float = 0.1, accumulate: int = 1, clip_norm: float | None = None
     ) -> None:
+        require_tensorflow("Trainer (unlike the Transformer's own compile and fit)")
         super().__init__(name="trainer", dtype=model.decoder.dtype_policy)
         check_value("label_smoothing", label_smoothing, float, least=0, below=1)
         check_value("accumulate", accumulate, int, least=1)

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from keras_transformer.cli.main import app
 from keras_transformer.errors import ModelError, SettingsError
+from keras_transformer.text.target_languages import NO_CHOICE
 from keras_transformer.translation import Status, Translation
 
 FILES = ("--source", "source", "--target", "target")
@@ -19,11 +20,12 @@ class Recorded:
     """A model that is a file of its translations. It refuses the lines that are empty there."""
 
     max_length = 40
+    target_languages = NO_CHOICE
 
     def __init__(self, path):
         self.lines = iter(path.read_text(encoding="utf-8").splitlines())
 
-    def search(self, texts, beam, n_best):
+    def search(self, texts, beam, n_best, **_):
         found = [next(self.lines) for _ in texts]
         return [[Translation(text, 0.0, Status.OK if text else Status.TOO_LONG)] for text in found]
 
@@ -50,7 +52,7 @@ def files(pairs, tmp_path, monkeypatch):
 
 @pytest.fixture
 def recorded(monkeypatch):
-    monkeypatch.setattr("keras_transformer.export.artefacts.open_artefact", lambda path, beam: (Recorded(path), 1))
+    monkeypatch.setattr("keras_transformer.export.artefacts.open_artefact", lambda path, *_, **__: (Recorded(path), 1))
 
 
 @pytest.fixture

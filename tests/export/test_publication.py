@@ -1,8 +1,11 @@
 import dataclasses
+import functools
+import shutil
 
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.errors import DataError, ModelError
@@ -76,6 +79,17 @@ def test_a_broken_export_leaves_the_earlier_one(translator, tflite_file, samples
 def test_an_export_that_does_not_load_is_not_published(translator, tmp_path):
     with pytest.raises(ModelError, match="does not run"):
         publish(tmp_path / "m.tflite", lambda draft: draft.write_bytes(b"junk"), translator, 4)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_saved_model_whose_warm_up_fails_is_not_published(translator, saved_model_folder, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise tf.errors.InvalidArgumentError(None, None, "no such piece")
+
+    monkeypatch.setattr("keras_transformer.export.artefacts._SavedModel._call", fail)
+    write = functools.partial(shutil.copytree, saved_model_folder)
+    with pytest.raises(ModelError, match="warm-up request of greedy fails: no such piece"):
+        publish(tmp_path / "1", write, translator, 1, ["猫"], warmup={"greedy": {"text": "猫"}})
     assert list(tmp_path.iterdir()) == []
 
 
