@@ -5,6 +5,7 @@ from keras_transformer.layers.attention import ScaledDotProductAttention
 from keras_transformer.layers.decoder import Decoder, DecoderBlock
 from keras_transformer.layers.encoder import Encoder, EncoderBlock
 from keras_transformer.layers.feed_forward import FeedForward
+from keras_transformer.layers.learned_positions import LearnedPositions
 from keras_transformer.layers.masks import CausalMask, PaddingMask
 from keras_transformer.layers.multi_head_attention import MultiHeadAttention
 from keras_transformer.layers.output_projection import OutputProjection
@@ -20,6 +21,7 @@ __all__ = [
     "Encoder",
     "EncoderBlock",
     "FeedForward",
+    "LearnedPositions",
     "MultiHeadAttention",
     "OutputProjection",
     "PaddingMask",

@@ -24,6 +24,7 @@ USES = {
     "CausalMask": lambda ids, x, _: layers.MultiHeadAttention(2)(x, x, layers.CausalMask()(x)),
     "TokenEmbedding": lambda ids, x, _: x,
     "PositionalEncoding": lambda ids, x, _: layers.PositionalEncoding()(x),
+    "LearnedPositions": lambda ids, x, _: layers.LearnedPositions(6)(x),
     "FeedForward": lambda ids, x, _: layers.FeedForward(16, "gelu", 0.1)(x),
     "ResidualNorm": lambda ids, x, _: residual(x),
     "EncoderBlock": lambda ids, x, _: layers.EncoderBlock(2, 16, activation="swish")(x),

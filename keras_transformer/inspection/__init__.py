@@ -1,0 +1,1 @@
+"""Seeing attention: a translator's weights for one sentence, and their picture."""
