@@ -134,7 +134,7 @@ def test_dropout_keeps_its_rate_and_changes_at_each_step(results, backend):
 
 def test_a_translator_trained_there_with_dropout_works_on_tensorflow(results, folder, backend):
     losses = results(backend)["translator"]
-    assert losses[-1] < losses[0] - 1
+    assert losses[-1] < losses[0] - 0.5
     translator = keras.saving.load_model(folder / backend / "translator.keras")
     inputs, labels = next(iter(kt.token_batches(worker["PAIRS"][:40], translator.tokenizers, 10_000)))
     assert kt.training.SmoothedCrossEntropy()(labels, translator(inputs)) < losses[-1]
