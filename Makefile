@@ -3,14 +3,16 @@ PYTHON := .venv/bin/python
 # The folder that holds the corpora for the benchmarks: see docs/speed-training.md.
 DATA ?= data
 
-.PHONY: help install demo test lint check-install bench-train bench-data
+.PHONY: help install demo test lint docs check-install bench-train bench-data
 
 help:
 	@echo "make demo             train, translate and export on a synthetic corpus"
 	@echo "make test             run the tests, offline once installed"
 	@echo "make lint             ruff, mypy and the import rules"
+	@echo "make docs             rewrite the reference pages and the guide's pictures"
 	@echo "make check-install    run the demo from a wheel and from a git URL"
 	@echo "make check-serving, check-litert, check-web, check-android, check-compose: see docs/serving.md and docs/phones.md"
+	@echo "make check-marian, check-bert, check-backends: beside transformers, JAX and PyTorch; check-bert downloads"
 	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
 	@echo "make bench-translate  translation speed beside CTranslate2 (DATA=DIR)"
 	@echo "make bench-data       time and memory on 450,000 and 4.5 million pairs"
@@ -33,6 +35,10 @@ lint: install
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	.venv/bin/lint-imports
+
+docs: install
+	$(PYTHON) docs/make_reference.py
+	$(PYTHON) docs/images/make.py
 
 check-install: install
 	PYTHON=$(abspath $(PYTHON)) bash .ci/check-install

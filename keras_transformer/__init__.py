@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from keras_transformer.models.config import TransformerConfig
     from keras_transformer.models.transformer import Transformer
     from keras_transformer.pretrained.bert import load_bert
+    from keras_transformer.pretrained.marian import load_marian
     from keras_transformer.text.tokenizer import Tokenizer
     from keras_transformer.text.wordpiece import WordPieceTokenizer
     from keras_transformer.translation import Status, Translation
@@ -39,6 +40,7 @@ __all__ = [
     "export",
     "layers",
     "load_bert",
+    "load_marian",
     "load_translator",
     "read_pairs",
     "token_batches",
@@ -62,6 +64,7 @@ __getattr__ = lazy_attributes(
         "export": "",
         "layers": "",
         "load_bert": "pretrained.bert",
+        "load_marian": "pretrained.marian",
         "load_translator": "translator_file",
         "read_pairs": "data.corpus",
         "token_batches": "data.batching",

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -17,7 +18,7 @@ from keras_transformer.cli.main import app
 from keras_transformer.translator_file import load_translator
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "keras_transformer/starter/README.md"]
 
 
 def blocks(page, language):
@@ -65,6 +66,11 @@ def test_the_listed_api_is_the_exported_one(package):
     row = re.search(rf"\| `{package.__name__}` \|(.*)", (ROOT / "docs/api.md").read_text(encoding="utf-8"))
     exported = {name for name in package.__all__ if callable(getattr(package, name))}
     assert set(re.findall(r"`(\w+)`", row[1])) == exported
+
+
+def test_the_reference_pages_are_current():
+    for name, content in runpy.run_path(str(ROOT / "docs/make_reference.py"))["pages"]().items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == content, "Run `make docs`."
 
 
 def test_the_docstrings_examples_run():

@@ -13,6 +13,7 @@ from typing import Any
 
 import keras
 
+from keras_transformer.backend import require_tensorflow
 from keras_transformer.errors import TrainingError, TrainingInterrupted
 from keras_transformer.settings import check_value
 from keras_transformer.terminal import say
@@ -45,6 +46,7 @@ class Checkpoints(keras.callbacks.Callback):
     def __init__(
         self, folder: str | os.PathLike[str], keep: int = 2, minutes: float = 10, callbacks: Sequence[Any] = ()
     ) -> None:
+        require_tensorflow("Checkpoints")
         super().__init__()
         check_value("keep", keep, int, least=1)
         self.folder, self.keep, self.minutes = Path(folder), keep, minutes

@@ -33,7 +33,7 @@ class TrainingLog(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         optimizer = self.model.optimizer
-        values = {"learning_rate": optimizer.learning_rate.numpy(), **logs}
+        values = {"learning_rate": keras.ops.convert_to_numpy(optimizer.learning_rate), **logs}
         finite = {name: float(value) if math.isfinite(value) else None for name, value in values.items()}
         self.records.append({"step": int(optimizer.iterations.numpy()), **finite})
         with atomic_path(self.path) as draft:

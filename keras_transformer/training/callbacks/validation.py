@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_transformer.backend import require_tensorflow
 from keras_transformer.data.batching import SIGNATURE, Batches
 from keras_transformer.errors import DataError
 from keras_transformer.scoring import score_translations
@@ -28,6 +29,7 @@ class TranslationScores(keras.callbacks.Callback):
     """
 
     def __init__(self, translator: Translator, pairs: Iterable[Sequence[str]], beam: int = 1, samples: int = 2) -> None:
+        require_tensorflow("TranslationScores")
         super().__init__()
         self.translator, self.beam, self.samples = translator, beam, samples
         self._pairs = list(pairs)
