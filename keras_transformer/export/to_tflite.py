@@ -79,6 +79,8 @@ def convert(translator: Translator, beam: int) -> Flatbuffer:
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=list(signatures))
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         converter.allow_custom_ops = True  # For the placeholder. `link` refuses any other.
+        # With a bias on the logits, the converter would fold the last norm into a second copy of the tied table.
+        converter._experimental_disable_fuse_mul_and_fc = translator.model.config.output_bias
         file = Flatbuffer(converter.convert())
     link(file, callee="search", main="translate")
     speed_up(file)

@@ -16,7 +16,7 @@ _FIXED = {
     "static_position_embeddings": True,
 }
 # These change what `transformers` generates, unless they have this value. A translator stores none of them.
-_SEARCH_RULES = {
+_SEARCH_RULES: dict[str, Any] = {
     "do_sample": False,
     "repetition_penalty": 1,
     "no_repeat_ngram_size": 0,

@@ -130,7 +130,7 @@ def _array(name: Any, view: Any, contents: dict[_Storage, bytes]) -> np.ndarray:
     if len(shape) != len(strides) or not _are_counts(offset, *shape, *strides):
         raise ValueError(f"{name} has an impossible shape or strides")
     last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-    if math.prod(shape) > storage.size or (math.prod(shape) and last >= storage.size):
+    if math.prod(shape) > storage.size or (0 not in shape and last >= storage.size):
         raise ValueError(f"{name} reaches beyond its storage")
     width = np.dtype(storage.dtype).itemsize
     return np.ndarray(shape, storage.dtype, contents[storage], offset * width, [stride * width for stride in strides])

@@ -22,7 +22,6 @@ def vocabulary_model(
     spec = model.trainer_spec
     if spec.byte_fallback and not _BYTE_PIECES.issubset(pieces):
         raise ModelError("The SentencePiece model spells unknown text in bytes, but the vocabulary lacks some of them.")
-    model.normalizer_spec.ClearField("precompiled_charsmap")
     spec.model_type = spec.WORD  # This type builds no trie when it is loaded.
     for piece_id, text in enumerate(pieces):
         piece = model.pieces.add()

@@ -12,6 +12,8 @@ import keras_transformer as kt
 from keras_transformer.cli.main import app
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.export.artefacts import open_artefact
+from keras_transformer.export.flatbuffer import Flatbuffer, Op
+from keras_transformer.export.flatbuffer_int8 import quantize_weights
 from keras_transformer.export.serving_graph import ServingGraph
 from keras_transformer.export.streaming import LineTranslator
 from keras_transformer.training import run
@@ -79,6 +81,19 @@ def test_tflite_reads_the_tag_in_the_graph(phone, expected):
     translate = Interpreter(str(phone)).get_signature_runner("translate")
     outputs = [translate(text=np.frombuffer(text.encode(), np.uint8)) for text in TEXTS]
     assert [(out["translation"].tobytes().decode(), float(out["score"]), out["status"]) for out in outputs] == expected
+
+
+def test_int8_stores_the_tied_table_once(marian, phone):
+    quantize_weights(file := Flatbuffer(phone.read_bytes()))
+    shape = list(marian.model.target_embedding.table.shape)
+    tables = [
+        graph.value(operator.inputs[place])
+        for graph in file.graphs
+        for kind, place in ((Op.GATHER, 0), (Op.FULLY_CONNECTED, 1))
+        for operator in graph.find(kind)
+        if graph.shape(operator.inputs[place]) == shape
+    ]
+    assert [(table.dtype, table.tobytes()) for table in tables] == [(np.int8, tables[0].tobytes())] * 3
 
 
 def test_the_flag_chooses_an_exports_language(phone, expected, tmp_path):
