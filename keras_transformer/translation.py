@@ -14,7 +14,7 @@ from keras_transformer.text.target_languages import TargetLanguages
 Question = TypeVar("Question", bound=Hashable)
 Answer = TypeVar("Answer")
 # How all translations start, or how each one does.
-Prefix = str | Sequence[str] | None
+Prefix = str | Sequence[str | None] | None
 
 # A translation may have `length_ratio` tokens for each token of its source, and this many more.
 SPARE_TOKENS = 16
@@ -55,10 +55,11 @@ class Translation(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """The score of a given translation. It is 0 if the pair is refused."""
+    """The score of a given translation. It is 0 if the pair is refused, or has no token on either side."""
 
     score: float
     status: Status
+    tokens: int = 0  # with the end token; counted only for scores by token
 
 
 class Request(NamedTuple):
@@ -112,10 +113,16 @@ def score_by_sentence(
         if len(sources) != len(targets):
             sources, targets = [languages.tagged(source)], [target]
         split.append(list(zip(map(_utf8, sources), map(_utf8, targets), strict=True)))
-    return [
-        next((part for part in parts if part.status.refused), Scored(sum((p.score for p in parts), 0.0), Status.OK))
-        for parts in _ask_once(split, score)
-    ]
+    return [_total(parts) for parts in _ask_once(split, score)]
+
+
+def _total(parts: list[Scored]) -> Scored:
+    """Add the sentences' scores up, or average them by token if they are scores by token."""
+    if refused := [part for part in parts if part.status.refused]:
+        return refused[0]
+    if tokens := sum(part.tokens for part in parts):
+        return Scored(sum(part.score * part.tokens for part in parts) / tokens, Status.OK, tokens)
+    return Scored(sum((part.score for part in parts), 0.0), Status.OK)
 
 
 def _requests(sentences: list[str], prefix: str) -> list[Request]:

@@ -158,11 +158,18 @@ class Translator(keras.Model):
             options: sampling, and rules for the translation's length and repeats.
             prefix: how every translation starts, or a list with the start of each.
         """
+        if not isinstance(options, SearchOptions):
+            raise SettingsError(f"options must be a SearchOptions, not a {type(options).__name__}.")
         beam = choose_beam(beam, n_best, options)
         if isinstance(texts, str):
             raise DataError("search takes a list of texts. Put the one text in a list.")
         texts = list(texts)
-        prefixes = [prefix or ""] * len(texts) if prefix is None or isinstance(prefix, str) else list(prefix)
+        if not all(isinstance(text, str) for text in texts):
+            raise DataError("Each text must be a str.")
+        starts = [prefix] * len(texts) if prefix is None or isinstance(prefix, str) else list(prefix)
+        if not all(isinstance(start, str | None) for start in starts):
+            raise DataError("Each prefix is a str, or None for no prefix.")
+        prefixes = [start or "" for start in starts]
         if len(prefixes) != len(texts):
             raise DataError(f"There are {len(texts)} texts and {len(prefixes)} prefixes. Give one, or one for each.")
         search = functools.partial(self._runner.search, beam=beam, options=options)
@@ -171,19 +178,24 @@ class Translator(keras.Model):
             return sample_by_sentence(texts, languages, functools.partial(search, n_best=1), prefixes, n_best, options)
         return search_by_sentence(texts, languages, functools.partial(search, n_best=n_best), prefixes)
 
-    def score(self, pairs: Iterable[Sequence[str]]) -> list[float]:
-        """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf."""
-        results = self.score_pairs(pairs := list(pairs))
-        for number, (_, status) in enumerate(results, 1):
+    def score(self, pairs: Iterable[Sequence[str]], *, per_token: bool = False) -> list[float]:
+        """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf.
+
+        `per_token` gives the mean log-probability of the translation's tokens instead, which suits a filter.
+        """
+        results = self.score_pairs(pairs := list(pairs), per_token)
+        for number, (_, status, _) in enumerate(results, 1):
             if status.refused:
                 fault = self.target_languages.fault(pairs[number - 1][0])
                 warnings.warn(f"Pair {number}: {status.explain(self.max_length, 'scored', fault)}.", stacklevel=2)
-        return [-math.inf if status.refused else score for score, status in results]
+        return [-math.inf if status.refused else score for score, status, _ in results]
 
-    def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]:
-        if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
-            raise DataError('score takes a list of pairs, such as [("你好。", "Hello.")].')
-        return score_by_sentence(pairs, self.target_languages, self._runner.score)
+    def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
+        if any(isinstance(pair, str) or [isinstance(side, str) for side in pair] != [True, True] for pair in pairs):
+            raise DataError('score takes a list of pairs of str, such as [("你好。", "Hello.")].')
+        return score_by_sentence(
+            pairs, self.target_languages, functools.partial(self._runner.score, per_token=per_token)
+        )
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
         """Write one `.keras` file, atomically, with float32 layers and no optimizer."""

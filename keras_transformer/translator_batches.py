@@ -44,10 +44,12 @@ class BatchRunner:
         results = {index: [Translation("", 0.0, status)] for index, status in refused.items()}
         ruled = options != NO_OPTIONS or any(prefix for _, prefix in encoded.values())
         options, decode = dataclasses.replace(options, seed=None), self._translator.target_tokenizer.decode
-        for batch in _batches({index: len(ids) for index, (ids, _) in encoded.items()}, _BATCH_TOKENS // beam):
+        # The cache grows with the output, which rules can make far longer than the source.
+        sizes = {index: max(len(ids), len(prefix), options.min_length) for index, (ids, prefix) in encoded.items()}
+        for batch in _batches(sizes, _BATCH_TOKENS // beam):
             sources, prefixes = zip(*(encoded[index] for index in batch), strict=True)
             if ruled:
-                given = self._given([requests[index] for index in batch], len(sources[0]), prefixes, options)
+                given = self._given([requests[index] for index in batch], max(map(len, sources)), prefixes, options)
                 found = self._run(self._search_with_rules, (beam, n_best, options), *_padded(sources), *given)
             else:
                 found = self._run(search_ids, (beam, n_best), *_padded(sources))
@@ -61,15 +63,16 @@ class BatchRunner:
                 ]
         return [results[index] for index in range(len(requests))]
 
-    def score(self, pairs: list[tuple[bytes, bytes]]) -> list[Scored]:
+    def score(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
         encoded, refused = self._encode(pairs)
         results = {index: Scored(0.0, status) for index, status in refused.items()}
         for batch in _batches({index: max(map(len, sides)) for index, sides in encoded.items()}, _BATCH_TOKENS):
             sources, targets = zip(*(encoded[index] for index in batch), strict=True)
-            scores = self._run(score_ids, (), *_padded(sources), *_padded(targets)).numpy()
+            scores = self._run(score_ids, (per_token,), *_padded(sources), *_padded(targets)).numpy()
             if np.isnan(scores).any():
                 raise ModelError(_NOT_NUMBERS)
-            results |= {index: Scored(float(score), Status.OK) for index, score in zip(batch, scores, strict=True)}
+            for index, score, target in zip(batch, scores, targets, strict=True):
+                results[index] = Scored(float(score), Status.OK, len(target) + 1 if per_token else 0)
         return [results[index] for index in range(len(pairs))]
 
     def _encode(self, pairs: list[tuple[bytes, bytes]]) -> tuple[Encoded, dict[int, Status]]:

@@ -100,16 +100,25 @@ def ruled_limit(own: tf.Tensor, prefix_lengths: tf.Tensor, options: SearchOption
 
 
 def score_ids(
-    translator: Translator, ids: tf.Tensor, lengths: tf.Tensor, target_ids: tf.Tensor, target_lengths: tf.Tensor
+    translator: Translator,
+    ids: tf.Tensor,
+    lengths: tf.Tensor,
+    target_ids: tf.Tensor,
+    target_lengths: tf.Tensor,
+    per_token: bool = False,
 ) -> tf.Tensor:
-    """Return the score [batch] that a search would give each target. The arguments are as for `search_ids`."""
+    """Return the score [batch] that a search would give each target, or its mean log-probability `per_token`."""
     model, (source, target) = translator.model, translator.tokenizers
     labels = _with_end(target_ids, target_lengths, target)
     shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target.start_id)
     hidden = model.hidden_states({"source": _with_end(ids, lengths, source), "target": shifted})
     total = forced_log_probability(model.projection, hidden, labels, target_lengths + 1)
+    if per_token:
+        scores = total / tf.cast(target_lengths + 1, tf.float32)
+    else:
+        scores = _problem(translator).score(total, target_lengths)
     # The searches translate nothing into nothing with a score of 0, without asking the model.
-    return tf.where(lengths + target_lengths > 0, _problem(translator).score(total, target_lengths), 0.0)
+    return tf.where(lengths + target_lengths > 0, scores, 0.0)
 
 
 def lacks_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:

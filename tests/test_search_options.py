@@ -37,7 +37,7 @@ def test_each_translation_starts_with_its_prefix_and_a_paragraph_has_it_once(tra
     first, second = pairs[0][0], pairs[1][0]
     plain = translator.translate([first, second], beam=1)
     forced = translator.search(
-        [first, second, first + second, "", first], 1, prefix=["Zebra", "", "Zebra", "x", "\udcff"]
+        [first, second, first + second, "", first], 1, prefix=["Zebra", None, "Zebra", "x", "\udcff"]
     )
     assert forced[0][0].text.startswith("Zebra")
     assert texts_of(forced[1:]) == [[plain[1]], [f"{forced[0][0].text} {plain[1]}"], [""], [""]]
@@ -86,8 +86,24 @@ def test_true_pairs_score_above_shifted_ones_and_a_refused_pair_lowest(translato
     assert np.all(np.array(translator.score(pairs[:30])) > translator.score(shifted))
     with pytest.warns(UserWarning, match="Pair 1: not scored"):
         assert translator.score([("🙂" * 11, "a")]) == [-math.inf]
-    with pytest.raises(DataError, match="list of pairs"):
-        translator.score(["ab", "cd"])
+    for wrong in (["ab", "cd"], [("猫", math.nan)]):
+        with pytest.raises(DataError, match="list of pairs"):
+            translator.score(wrong)
+
+
+def test_a_score_by_token_is_the_mean_log_probability_over_all_sentences(translator, pairs):
+    counts = np.array([len(translator.target_tokenizer.encode(target)) + 1 for _, target in pairs[:2]])
+    totals = translator.score(pairs[:2]) * ((5 + counts) / 6) ** 0.6
+    both = pairs[0][0] + pairs[1][0], f"{pairs[0][1]} {pairs[1][1]}"
+    expected = [*(totals / counts), totals.sum() / counts.sum()]
+    assert translator.score([*pairs[:2], both], per_token=True) == pytest.approx(expected, abs=1e-4)
+
+
+def test_arguments_of_the_wrong_type_are_named(translator):
+    with pytest.raises(DataError, match="must be a str"):
+        translator.translate(["猫", None])
+    with pytest.raises(SettingsError, match="not a dict"):
+        translator.translate("猫", options={"top_k": 2})
 
 
 @pytest.mark.parametrize(

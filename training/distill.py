@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from keras_transformer.atomic import atomic_path
+from keras_transformer.model_paths import locate
 
 # The teacher starts anew for each part, and an interruption loses at most one.
 PART_LINES = 20_000
@@ -23,9 +24,12 @@ FILES, READING = ("data", "source", "target"), ("columns", "encoding")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--teacher", type=Path, required=True, metavar="MODEL", help="any model that translate takes")
+    parser.add_argument("--teacher", type=locate, required=True, metavar="MODEL", help="any model that translate takes")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for all that is made")
     parser.add_argument("--beam", action="append", metavar="N", help="the teacher's beam size")
+    parser.add_argument("--target-language", action="append", dest="target-language", help="for a multilingual teacher")
+    student = Path(__file__).with_name("student.toml")
+    parser.add_argument("--config", default=student, metavar="FILE", help="the student's settings, for student.toml")
     for name in (*FILES, "tfds", *READING, *(f"valid-{name}" for name in FILES)):
         parser.add_argument(f"--{name}", action="append", dest=name, metavar="...", help="as for train")
     given, train_options = parser.parse_known_args()
@@ -44,9 +48,9 @@ def main() -> None:
 
     dump(out / "valid.jsonl", *flags(*FILES, prefix="valid-"), *flags(*READING))
     dump(out / "corpus.jsonl", *flags(*FILES, "tfds", *READING))
-    write_pairs(teach(given.teacher, flags("beam"), out / "corpus.jsonl", out / "teacher"), out)
+    write_pairs(teach(given.teacher, flags("beam", "target-language"), out / "corpus.jsonl", out / "teacher"), out)
     data = ("--data", out / "train.jsonl", "--valid-data", out / "valid.jsonl")
-    run("train", *data, "--config", Path(__file__).with_name("student.toml"), *train_options, "--out", out / "student")
+    run("train", *data, "--config", given.config, *train_options, "--out", out / "student")
     phone = ("--format", "tflite", "--quantize", "int8", "--beam", 1)
     run("export", out / "student", *phone, "--out", out / "student.tflite", "--force")
 

@@ -19,7 +19,7 @@ _LEAST_AGREEMENT = 0.98
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.translate", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds tatoeba-zh-en, newstest2014 and multi30k")
-    parser.add_argument("--model", type=Path, help="a trained zh-en model; by default one is trained")
+    parser.add_argument("--model", type=Path, help="a trained zh-en model; by default the starter")
     parser.add_argument("--peer-python", default=".venv-ctranslate2/bin/python", help="a Python with ctranslate2")
     parser.add_argument("--work", type=Path, default=Path("build/bench-translate"), help="for the models")
     parser.add_argument("--quick", action="store_true", help="a tenth of the sentences: a trial, not a measurement")
@@ -53,7 +53,7 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
         return lines[:: max(1, len(lines) // count)][:count]
 
     data, work = options.data, options.work
-    translator = load_translator(options.model or models.train(data, work, 100 if options.quick else 1000))
+    translator = load_translator(options.model)
     trained = models.Exports("tiny, trained", work / "trained", options.peer_python, fixed_length=False)
     trained.write(translator)
     tiny, base = (

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+from ai_edge_litert.schema_py_generated import TensorType
 
 import keras_transformer as kt
 from benchmarks.translate.peer_weights import write_peer_weights
@@ -63,22 +64,14 @@ class Exports:
 
     def table_bytes(self) -> int:
         """Return the size of our tokenizers' tables: the constants of the float32 file that are not floats."""
-        graphs = Flatbuffer(self.tflite("float32", 1).read_bytes()).graphs
-        values = (graph.value(index) for graph in graphs for index in range(len(graph.tensors)))
-        return sum(map(len, {value.tobytes() for value in values if value is not None and value.dtype.kind != "f"}))
+        model = Flatbuffer(self.tflite("float32", 1).read_bytes()).model
+        tensors = (tensor for graph in model.subgraphs for tensor in graph.tensors if tensor.type != TensorType.FLOAT32)
+        arrays = (model.buffers[tensor.buffer].data for tensor in tensors)
+        return sum(map(len, {array.tobytes() for array in arrays if array is not None}))
 
 
 def lines_of(path: Path) -> list[str]:
     return list(read_lines(path))
-
-
-def train(data: Path, work: Path, steps: int) -> Path:
-    """Train `tiny` from Chinese to English, or go on with an earlier run."""
-    corpus, run = data / "tatoeba-zh-en", work / f"run-{steps}"
-    command = [sys.executable, "-m", "keras_transformer", "train", "--data", corpus / "train.tsv", "--columns", "2,1"]
-    command += ["--valid-source", corpus / "valid.zh", "--valid-target", corpus / "valid.en", "--languages", "zh,en"]
-    subprocess.run([*command, "--steps", str(steps), "--out", run], check=True, stdout=sys.stderr)
-    return run
 
 
 def untrained(preset: str, data: Path, work: Path, length_ratio: int = 1, **overrides: Any) -> kt.Translator:

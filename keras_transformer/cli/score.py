@@ -12,9 +12,10 @@ from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.model_options import Model, TargetLanguage
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.corpus import Row
-from keras_transformer.data.skipped import SkipReport
+from keras_transformer.data.languages import check_direction
+from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.terminal import say
-from keras_transformer.translation import Scored
+from keras_transformer.translation import Scored, Status
 
 _PAIRS = 4000
 
@@ -28,6 +29,9 @@ def score(
     encoding: corpus.Encoding = None,
     tfds: corpus.Tfds = None,
     target_language: TargetLanguage = None,
+    per_token: Annotated[
+        bool, typer.Option("--per-token", help="Give the mean log-probability of a token, which suits a filter.")
+    ] = False,
     output: Output = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
 ) -> None:
@@ -42,7 +46,13 @@ def score(
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
             if number == 0:
                 scorer.target_languages.ask(group[0].source)
-            for row, scored in zip(group, scorer.score_pairs([row[:2] for row in group]), strict=True):
+                known = (scorer.languages[0], scorer.languages[1]) if scorer.languages else None
+                if warning := check_direction(str(model), known, pairs.name, pairs.languages):
+                    say(f"Warning: {warning}")
+            for row, scored in zip(group, scorer.score_pairs([row[:2] for row in group], per_token), strict=True):
+                if scored[:2] == (0.0, Status.OK):  # The best of all scores would pass every filter.
+                    skipped(Skipped(row.file, row.line, "no visible text"))
+                    continue
                 if scored.status.refused:
                     fault = scorer.target_languages.fault(row.source)
                     say(f"{row.file}, line {row.line}: {scored.status.explain(scorer.max_length, 'scored', fault)}.")

@@ -40,7 +40,10 @@ class Artefact(_Model, Protocol):
 
 
 class Scorer(_Model, Protocol):
-    def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]: ...
+    @property
+    def languages(self) -> Sequence[str] | None: ...
+
+    def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool) -> list[Scored]: ...
 
 
 def open_artefact(
@@ -112,7 +115,7 @@ class _Export(ABC):
     def __init__(self, path: Path, metadata: bytes) -> None:
         self.path = path
         self.metadata = Metadata.from_json(metadata)
-        self.max_length = self.metadata.max_length
+        self.max_length, self.languages = self.metadata.max_length, self.metadata.languages
         self.target_languages = self.metadata.target_languages
 
     def search(
@@ -188,7 +191,10 @@ class _SavedModel(_Export):
 
         self._model = tf.saved_model.load(str(path))
 
-    def score_pairs(self, pairs: Sequence[Sequence[str]]) -> list[Scored]:
+    def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
+        if per_token:
+            raise SettingsError(f"{self.path} does not count tokens. Use the .keras model for --per-token.")
+
         def score(sentences: list[tuple[bytes, bytes]]) -> list[Scored]:
             texts, translations = zip(*sentences, strict=True)
             rows = self._call("score", text=texts, translation=translations)

@@ -35,7 +35,7 @@ def test_prefixes_that_do_not_line_up_are_refused(cli, tflite_file, tmp_path):
 def test_score_prints_each_pair_and_accounts_for_the_rest(
     cli, model_file, saved_model_folder, translator, pairs, tmp_path
 ):
-    rows = [pairs[0], ("🙂" * 11, "a"), (pairs[1][0], ""), (pairs[2][0], pairs[3][1])]
+    rows = [pairs[0], ("🙂" * 11, "a"), (pairs[1][0], ""), (pairs[2][0], pairs[3][1]), ("\u200b", "\u200b")]
     for side, name in enumerate(("a.zh", "a.en")):
         (tmp_path / name).write_text("".join(f"{row[side]}\n" for row in rows), encoding="utf-8")
     first, last = (pytest.approx(score, abs=1e-3) for score in translator.score([rows[0], rows[3]]))
@@ -47,6 +47,7 @@ def test_score_prints_each_pair_and_accounts_for_the_rest(
     assert done.returncode == 1
     assert "a.zh, line 2: not scored" in done.stderr
     assert "(empty target): a.zh:3" in done.stderr
+    assert "(no visible text): a.zh:5" in done.stderr
 
     objects = map(json.loads, cli("score", saved_model_folder, *files, "--json", cwd=tmp_path).stdout.splitlines())
     assert [(one["line"], one["score"], one["status"]) for one in objects] == [
@@ -54,6 +55,13 @@ def test_score_prints_each_pair_and_accounts_for_the_rest(
         (2, None, 1),
         (4, last, 0),
     ]
+
+
+def test_score_refuses_a_corpus_that_goes_the_other_way(cli, model_file, tmp_path):
+    (tmp_path / "p.tsv").write_text("en\tzh\ncat\t猫\n", encoding="utf-8")
+    done = cli("score", model_file, "--data", tmp_path / "p.tsv", "--per-token")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "--columns zh,en" in done.stderr
 
 
 def test_a_tflite_file_cannot_score(cli, tflite_file, tmp_path):
