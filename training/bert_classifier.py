@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import tempfile
 from pathlib import Path
 
 import keras
@@ -13,11 +14,22 @@ import keras_transformer as kt
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("checkpoint", help="a folder or a name, such as google-bert/bert-base-uncased")
 parser.add_argument("data", help="a TSV or CSV file with the columns text and label")
-parser.add_argument("out", type=Path, help="a new folder, for model.keras and saved_model")
+parser.add_argument("out", type=Path, help="a new or empty folder, for model.keras and saved_model")
 parser.add_argument("--fill", default="Paris is the [MASK] of France.", help="a text with [MASK]")
 parser.add_argument("--epochs", type=int, default=3)
 parser.add_argument("--learning-rate", type=float, default=3e-5)
 parser.add_argument("--truncate-to", type=int, help="cut texts to this many tokens; by default long ones are refused")
+
+
+def make_folder(folder: Path) -> None:
+    """Find out before training whether its result can be written. A failed start leaves the folder empty."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            sys.exit(f"{folder} exists and is not empty. Name a new folder.")
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        sys.exit(f"{folder} cannot be written: {error.strerror}. Name another folder.")
 
 
 def fill_masks(checkpoint: str, text: str) -> None:
@@ -53,14 +65,12 @@ def export(model: kt.Bert, labels: list[str], truncate_to: int | None, folder: P
 
 if __name__ == "__main__":
     options = parser.parse_args()
-    if options.out.exists():
-        sys.exit(f"{options.out} exists. Name a new folder.")
+    make_folder(options.out)
     try:
         fill_masks(options.checkpoint, options.fill)
         model, labels = fine_tune(options)
     except kt.KerasTransformerError as error:
         sys.exit(str(error))
     print("The logits are those of:", *labels)
-    options.out.mkdir(parents=True)
     model.save(options.out / "model.keras")
     export(model, labels, options.truncate_to, options.out / "saved_model")

@@ -49,9 +49,13 @@ def token_batches(
     check_value("max_length", max_length, int, least=1, below=2**15)
     tokenizers = tokenizer_pair(tokenizers)
     skipped: Counter[str] = Counter()
-    encoded = EncodedPairs.encode(pairs, tokenizers, max_length, lambda pair, reason: skipped.update([reason]))
-    for reason, count in skipped.items():
-        warnings.warn(f"Left out {count:,} of the pairs: {reason}.", stacklevel=2)
+    messages: list[str] = []
+    encoded = EncodedPairs.encode(
+        pairs, tokenizers, max_length, lambda pair, reason: skipped.update([reason]), warn=messages.append
+    )
+    messages += (f"Left out {count:,} of the pairs: {reason}." for reason, count in skipped.items())
+    for message in messages:
+        warnings.warn(message, stacklevel=2)
     batches = Batches(encoded, tokens, seed=seed, sampling=sampling, fixed_shapes=fixed_shapes)
     return batches.epochs() if start_step is None else batches.endless(start_step)
 

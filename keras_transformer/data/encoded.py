@@ -41,16 +41,20 @@ class EncodedPairs:
         max_length: int,
         on_skip: Callable[[Pair, str], object],
         folder: Path | None = None,
+        warn: Callable[[str], object] = lambda message: None,
     ) -> Self:
-        """Tokenise pairs into `folder`, or into a nameless temporary file. `on_skip` gets those that do not fit."""
+        """Tokenise pairs into `folder`, or into a nameless temporary file.
+
+        `on_skip` gets those that do not fit, and `warn` one message if any of the others has the unknown id.
+        """
         if folder is None:
             with tempfile.TemporaryFile() as file:
-                lengths = _write_ids(file, pairs, tokenizers, max_length, on_skip)
+                lengths = _write_ids(file, pairs, tokenizers, max_length, on_skip, warn)
                 return cls(np.memmap(file, _id_type(tokenizers), "r"), lengths, tokenizers)
         with atomic_path(folder) as draft:
             draft.mkdir()
             with (draft / "ids.bin").open("wb") as ids_file:
-                np.save(draft / "lengths.npy", _write_ids(ids_file, pairs, tokenizers, max_length, on_skip))
+                np.save(draft / "lengths.npy", _write_ids(ids_file, pairs, tokenizers, max_length, on_skip, warn))
         return cls.open(folder, tokenizers)
 
     @classmethod
@@ -79,8 +83,9 @@ def _write_ids(
     tokenizers: Tokenizers,
     max_length: int,
     on_skip: Callable[[Pair, str], object],
+    warn: Callable[[str], object],
 ) -> np.ndarray:
-    kept = []
+    kept, unknown, example = [], 0, ""
     for chunk, ids, lengths in _tokenized_chunks(pairs, tokenizers):
         _check_languages(chunk, tokenizers[0])
         empty, fits = lengths.min(axis=1) == 0, lengths.max(axis=1) <= max_length
@@ -89,30 +94,59 @@ def _write_ids(
             on_skip(chunk[index], "nothing but blanks on one side" if empty[index] else f"over {max_length} tokens")
         file.write(ids[np.repeat(keep, lengths.sum(axis=1))].astype(_id_type(tokenizers)).tobytes())
         kept.append(lengths[keep].astype(np.uint16))
+        rows, sides = np.nonzero(_has_unknown(ids, lengths, tokenizers) & keep[:, None])
+        unknown += len(np.unique(rows))
+        if unknown and not example:
+            example = _unknown_example(chunk[rows[0]], sides[0], tokenizers[sides[0]])
     if not sum(map(len, kept)):
         raise DataError(f"No pair has from 1 to {max_length} tokens on each side. Check the data, or raise max_length.")
+    if unknown:
+        warn(f"The vocabulary lacks some text in {unknown:,} of the pairs, which is learned as <unk>. {example}.")
     file.flush()
     return np.concatenate(kept)
 
 
+def _has_unknown(ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers) -> np.ndarray:
+    """Return which sentences [pairs, 2] have their side's unknown id."""
+    found, ends = np.zeros(lengths.shape, bool), np.cumsum(lengths)
+    for side, tokenizer in enumerate(tokenizers):
+        sentences = np.searchsorted(ends, np.flatnonzero(ids == tokenizer.unknown_id), "right")
+        found[sentences[sentences % 2 == side] // 2, side] = True
+    return found
+
+
+def _unknown_example(pair: Pair, side: int, tokenizer: Tokenizer) -> str:
+    text = tokenizer.target_languages.split(pair[side])[1]
+    known = tokenizer.decode(tokenizer.encode(text))
+    lost = [
+        char for char in dict.fromkeys(text) if char not in known and tokenizer.unknown_id in tokenizer.encode(char)
+    ]
+    return f"{_place(pair)} is the first, with {(''.join(lost) or text)[:30]!r} in its {('source', 'target')[side]}"
+
+
+def _place(pair: Pair) -> str:
+    return f"{pair.file}, line {pair.line}" if isinstance(pair, Row) else f'The pair of "{pair[0][:30]}"'
+
+
 def _check_languages(pairs: Sequence[Pair], tokenizer: Tokenizer) -> None:
-    if tokenizer.target_languages.required:
+    if tokenizer.target_languages.choices:
         for pair in pairs:
             if fault := tokenizer.target_languages.fault(pair[0]):
-                place = f"{pair.file}, line {pair.line}" if isinstance(pair, Row) else f'The pair of "{pair[0][:30]}"'
-                raise DataError(f"{place}: {fault}.")
+                raise DataError(f"{_place(pair)}: {fault}.")
 
 
 def _tokenized_chunks(pairs: Iterable[Pair], tokenizers: Tokenizers) -> Iterator[tuple[list[Pair], Any, Any]]:
     """Read on one thread while TensorFlow Text tokenises on others. Yields pairs, their ids, and lengths [pairs, 2]."""
     chunks: deque[list[Pair]] = deque()
     failures: list[Exception] = []
+    languages = tokenizers[0].target_languages
 
     def read() -> Iterator[tuple[np.ndarray, ...]]:
         stream = iter(pairs)
         try:
             while chunk := list(itertools.islice(stream, _CHUNK)):
-                sides = tuple(np.array([pair[side].encode() for pair in chunk], object) for side in (0, 1))
+                texts = [(languages.tagged(pair[0]), pair[1]) for pair in chunk] if languages.choices else chunk
+                sides = tuple(np.array([pair[side].encode() for pair in texts], object) for side in (0, 1))
                 chunks.append(chunk)
                 yield sides
         except Exception as error:  # tf.data would turn it into an error of its own.

@@ -79,6 +79,11 @@ def publish(
         report = _compare(found, expected, size)
         if need := _unmet_need(report, quantized):
             advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
+            if quantized and samples is None:
+                advice = (
+                    "The samples were random pieces, on which a model has many near ties. Give real sentences with "
+                    "--samples FILE (in Python, samples=). If it still fails, export without quantisation"
+                )
             raise ModelError(f"{path} was not written: {report}. An export needs {need}. {advice}.")
     return report
 

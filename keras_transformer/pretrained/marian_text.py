@@ -6,6 +6,7 @@ from typing import Any
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.pretrained.marian_config import MarianConfig
+from keras_transformer.terminal import say
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model
@@ -74,12 +75,17 @@ def _added_tokens(checkpoint: Checkpoint, settings: Mapping[str, Any], special: 
     described = settings.get("added_tokens_decoder", {})
     added = checkpoint.optional_json("added_tokens.json") | {_content(t): int(i) for i, t in described.items()}
     marked = {_content(token) for token in described.values() if token.get("special")}
-    for piece in sorted(added.keys() - {*special.values(), *marked}):
-        if not TargetLanguages.among([piece]).choices:
-            raise ModelError(
-                f'{checkpoint.name} has the added token "{piece}". '
-                "Words that are matched apart from SentencePiece are not supported."
-            )
+    others = [piece for piece in sorted(added.keys() - special.values()) if not TargetLanguages.among([piece]).choices]
+    if words := [piece for piece in others if piece not in marked]:
+        raise ModelError(
+            f'{checkpoint.name} has the added token "{words[0]}". '
+            "Words that are matched apart from SentencePiece are not supported."
+        )
+    if others:
+        say(
+            f"{checkpoint.name} adds the special tokens {', '.join(others)}. In a text they stay text, whereas "
+            "transformers gives each its id, so translations of such a text may differ."
+        )
     return added
 
 

@@ -12,6 +12,7 @@ from keras_transformer.text.sentences import split_sentences
 CODE_CHARACTER, LONGEST_CODE = "[A-Za-z0-9_-]", 28
 TAG_PATTERN = f">>({CODE_CHARACTER}{{1,{LONGEST_CODE}}})<<"
 _TAG = re.compile(TAG_PATTERN)
+_SPACED_TAG = re.compile(rf"\s*{TAG_PATTERN}")
 
 
 def tag(code: str | None) -> str:
@@ -53,27 +54,30 @@ class TargetLanguages:
 
     def tagged(self, text: str) -> str:
         """Write the default's tag before a text that has none."""
-        code, text = self.split(text)
+        code, text = self._leading(text, self.default)
         return tag(code) + text
 
     def sentences(self, text: str) -> list[str]:
-        """Split a text, and write its tag before each sentence."""
-        code, text = self.split(text)
-        sentences = split_sentences(text)
-        # With no tag for the text, one that starts a later sentence must not become that sentence's alone.
-        return [text] if code is None and self.fault(text) else [tag(code) + sentence for sentence in sentences]
+        """Split a text, and write before each sentence the last tag that started one, or else the default's."""
+        return [tag(code) + sentence for code, sentence in self._sentences(text)]
 
     def example(self, text: str, number: int = 0) -> str:
         """Give a text a language if it must have one: each number the next of the choices."""
         return self.choose(self.choices[number % len(self.choices)]).tagged(text) if self.undecided else text
 
     def fault(self, text: str) -> str | None:
-        """Say what to do, if a text has no language that the model knows."""
-        code, text = self.split(text)
-        if not self.required or code in self.choices or not text.strip():
+        """Say what to do, if a sentence of a text lacks a language or has one that the model does not know."""
+        if not self.choices:
             return None
-        if code is not None:
-            return self._unknown(code)
+        code, rest = self._leading(text, self.default)
+        # A corpus comes through here line by line, so only a text that may have another tag is split.
+        parts = self._sentences(text) if ">>" in rest else [(code, rest)]
+        allowed = self.choices if self.required else (*self.choices, None)
+        wrong = [code for code, part in parts if code not in allowed and part.strip()]
+        if not wrong:
+            return None
+        if wrong[0] is not None:
+            return self._unknown(wrong[0])
         return (
             "The model needs a target language. Pass --target-language CODE (in Python, use .into(CODE)), "
             f"or start the text with a tag such as {tag(self.choices[0])}. The choices are: {', '.join(self.choices)}"
@@ -81,8 +85,24 @@ class TargetLanguages:
 
     def ask(self, text: str) -> None:
         """Stop at a first text with no tag. If the choice was forgotten, every later text would be refused too."""
-        if self.split(text)[0] is None and (fault := self.fault(text)):
+        if self.undecided and self._leading(text, None)[0] is None and (fault := self.fault(text)):
             raise SettingsError(f"{fault}.")
+
+    def _leading(self, text: str, code: str | None) -> tuple[str | None, str]:
+        """`split`, which the exports mirror, takes one tag at the first character. This also looks past white space."""
+        start = 0
+        while self.choices and (match := _SPACED_TAG.match(text, start)):
+            code, start = match[1], match.end()
+        return code, text[start:]
+
+    def _sentences(self, text: str) -> list[tuple[str | None, str]]:
+        code, text = self._leading(text, self.default)
+        found = []
+        for sentence in split_sentences(text):
+            code, rest = self._leading(sentence, code)
+            if rest:
+                found.append((code, rest.lstrip()))
+        return found
 
     def _unknown(self, code: str) -> str:
         if not self.choices:

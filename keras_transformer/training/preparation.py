@@ -123,6 +123,7 @@ def _stored_ids(survey: Survey, tokenizers: Tokenizers, max_length: int, folder:
             max_length,
             lambda row, reason: leave_out(Skipped(row.file, row.line, reason)),
             folder.corpus,
+            warn=say,
         )
     for line in report.summary():
         say(line)

@@ -155,6 +155,7 @@ class Peer:
 
 
 def greedy(translator, texts, most_tokens):
+    """`transformers` strips the space of a last piece `▁`, and we keep it: see docs/pretrained.md."""
     return [
         found[0].text.rstrip()
         for found in translator.search(texts, 1, options=kt.SearchOptions(max_length=most_tokens))
@@ -248,10 +249,10 @@ def test_commands_from_import_to_phone(small, cli, tmp_path):
 
     settings = ("--set", "learning_rate=0.001", "--set", "warmup_steps=10", "--set", "batch_tokens=512")
     run("train", "--from", "m.keras", "--data", "pairs.tsv", "--steps", 100, *settings, *language, "--out", "run")
-    before = json.loads(run("evaluate", "m.tflite", *test, *language, "--json").stdout)["chrf"]
+    before = json.loads(run("evaluate", "m.keras", *test, *language, "--beam", 1, "--json").stdout)["chrf"]
     after = json.loads(run("evaluate", "run", *test, "--beam", 1, "--json").stdout)["chrf"]
     print(f"fine-tuning: chrF from {before:.1f} to {after:.1f}")
-    assert after > before
+    assert after > before + 1  # The same precision and search on both sides: with no learning they are equal.
     assert len(run("score", "m.keras", *test, *language).stdout.splitlines()) == 50
 
 

@@ -202,3 +202,11 @@ def test_the_example_fills_a_mask_learns_and_exports(tmp_path, monkeypatch, caps
     np.testing.assert_allclose(outputs["probability"], expected, atol=1e-5)
     with pytest.raises(tf.errors.InvalidArgumentError, match="Text 1 has 11 tokens"):
         classify(text=tf.constant(["a " * 9]))
+
+
+@pytest.mark.parametrize(("out", "fault"), [("file/out", "cannot be written"), (".", "not empty")])
+def test_the_example_checks_its_folder_before_all_else(tmp_path, monkeypatch, out, fault):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(sys, "argv", ["bert_classifier.py", str(tmp_path), "no.tsv", str(tmp_path / out)])
+    with pytest.raises(SystemExit, match=fault):
+        runpy.run_path(ROOT / "training/bert_classifier.py", run_name="__main__")

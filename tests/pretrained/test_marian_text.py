@@ -8,6 +8,7 @@ import tensorflow as tf
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import keras_transformer as kt
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.marian import load_marian
 from keras_transformer.text.tokenizer import Tokenizer
@@ -79,3 +80,22 @@ def test_a_separate_target_vocabulary_may_have_gaps_and_the_source_an_added_tag(
     source, target = load_marian(marian_folder.path, target_language="rus").tokenizers
     assert (source.decode([ids["狗"]]), target.decode([ids["狗"], ids["a"]])) == ("狗", "a")
     assert source.encode("狗")[0] == ids["жж"]
+
+
+def test_an_added_special_token_that_stays_text_is_named(marian_folder, capsys):
+    ids = marian_folder.json("vocab.json")
+    ids["<sep>"] = ids.pop("жж")
+    marian_folder.write("vocab.json", ids)
+    added = {ids[piece]: {"content": piece, "special": True} for piece in ("<sep>", "</s>", ">>eng<<")}
+    marian_folder.update("tokenizer_config.json", {"added_tokens_decoder": added})
+    assert ids["<sep>"] not in load_marian(marian_folder.path).source_tokenizer.encode("狗<sep>ж")
+    assert "adds the special tokens <sep>. " in capsys.readouterr().err
+
+
+def test_pairs_with_unknown_text_are_counted_once_each(marian, tokenizers, recwarn):
+    known, too_long = ("狗", "dog"), ("狗Ω" * 30, "dog")
+    pairs = [too_long, known, ("狗", "dog é"), *[known] * 2000, ("Ω狗Ω", "é"), ("Ω", "dog")]
+    kt.token_batches(pairs, tokenizers)
+    assert not [warning for warning in recwarn if "<unk>" in str(warning.message)]
+    with pytest.warns(UserWarning, match="in 3 of the pairs.* with 'é' in its target"):
+        kt.token_batches(pairs, marian.into("eng").tokenizers, max_length=20)

@@ -1,6 +1,7 @@
 """An imported multilingual model as an ordinary translator: the commands, both exports and fine-tuning."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.export.artefacts import open_artefact
 from keras_transformer.export.flatbuffer import Flatbuffer, Op
 from keras_transformer.export.flatbuffer_int8 import quantize_weights
+from keras_transformer.export.publication import publish
 from keras_transformer.export.serving_graph import ServingGraph
 from keras_transformer.export.streaming import LineTranslator
 from keras_transformer.training import run
@@ -96,6 +98,14 @@ def test_int8_stores_the_tied_table_once(marian, phone):
     assert [(table.dtype, table.tobytes()) for table in tables] == [(np.int8, tables[0].tobytes())] * 3
 
 
+@pytest.mark.parametrize("samples", [None, ["狗"]], ids=["generated", "given"])
+def test_int8_that_fails_on_generated_samples_asks_for_real_ones(marian, phone, tmp_path, monkeypatch, samples):
+    monkeypatch.setattr("keras_transformer.export.publication.LEAST_CHRF", 101)
+    with pytest.raises(ModelError, match="without quantisation") as caught:
+        publish(tmp_path / "m.tflite", lambda draft: shutil.copy(phone, draft), marian, 1, samples, quantized=True)
+    assert ("--samples FILE" in str(caught.value)) == (samples is None)
+
+
 def test_the_flag_chooses_an_exports_language(phone, expected, tmp_path):
     (tmp_path / "in").write_text("老师看见狗？\n>>eng<<老师看见狗？", encoding="utf-8")
     done = invoke("translate", phone, "--input", tmp_path / "in", "--target-language", "cmn_Hant", "--json")
@@ -111,14 +121,15 @@ def test_the_serving_graph_has_a_default_language_that_a_tag_overrides(marian, e
     assert [(text.decode(), score, status) for text, score, status in rows] == [*expected[:5], expected[6]]
 
 
-def test_fine_tuning_keeps_the_language_and_trains_the_bias(marian, pairs, tmp_path):
+def test_fine_tuning_keeps_the_language_and_trains_the_bias(marian, pairs, tmp_path, capsys):
     marian.save(parent := tmp_path / "m.keras")
-    (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}\n" for s, t in pairs[:12]), encoding="utf-8")
+    (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}Ω\n" for s, t in pairs[:12]), encoding="utf-8")
     settings = {"steps": 3, "warmup_steps": 1, "learning_rate": 0.02, "subword_sampling": 1.0, "max_length": 60}
     arguments = kt.read_pairs(tmp_path / "pairs.tsv"), None, tmp_path / "run", settings, parent
     with pytest.raises(SettingsError, match=CHOICES):
         run.train(*arguments)
     tuned = load_translator(run.train(*arguments, "eng"))
     assert tuned.target_languages.default == "eng"
+    assert "learned as <unk>. " in capsys.readouterr().err
     end = tuned.target_tokenizer.end_id
     assert tuned.model.projection.bias[end] > marian.model.projection.bias[end] + 0.02
