@@ -9,6 +9,7 @@ after a short warm-up call. Time is CPU time, so other work on the machine distu
 
 import argparse
 import multiprocessing
+import os
 import random
 import re
 import string
@@ -47,6 +48,7 @@ def write_model(options: argparse.Namespace, path: Path) -> bytes:
 def load_saved_model(path: Path, signature: str) -> Callable[[list[bytes]], Any]:
     from keras_transformer.quiet import native_output_hidden
 
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # As in the Compose file.
     with native_output_hidden():
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  It registers the SentencePiece operators.

@@ -45,6 +45,9 @@ def import_tensorflow() -> None:
     """Import TensorFlow and Keras without their start-up messages. This is for our own process, not a user's."""
     if not DEBUG:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if "tensorflow" not in sys.modules:
+        # oneDNN compiles a kernel for each new shape, and a search meets one at every step. Training has turned it on.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     with native_output_hidden(), _keras_defaults():
         import keras  # noqa: F401
         import tensorflow as tf

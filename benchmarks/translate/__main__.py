@@ -100,8 +100,7 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
     print_table(f"A file of {len(chinese):,} lines, int8, all cores.", whole_file.HEADER, rows)
     ratios["file"] = files[DEFAULT_BEAM][0]
 
-    sentences = chinese[: 8 * uncached.BATCH]
-    ratios["saved_model"], rows = uncached.compare_saved_model(translator, sentences, work / "saved_model")
+    ratios["saved_model"], rows = uncached.compare_saved_model(translator, chinese, work / "saved_model")
     print_table(f"SavedModel, greedy, batches of {uncached.BATCH}. Pairs are ours / the loop's.", uncached.HEADER, rows)
     return ratios
 

@@ -15,6 +15,9 @@ services:
       - --enable_batching=true
       - --batching_parameters_file=/config/batching.config
       - --monitoring_config_file=/config/monitoring.config
+    environment:
+      # oneDNN compiles a kernel for each new shape, and a search meets one at every step.
+      TF_ENABLE_ONEDNN_OPTS: "0"
     # The server has no authentication, so only this machine may reach it. Put a proxy in front to open it.
     ports:
       - 127.0.0.1:8500:8500

@@ -16,7 +16,15 @@ from keras_transformer.export.metadata import METADATA_FILE, Metadata
 from keras_transformer.model_paths import locate
 from keras_transformer.quiet import import_tensorflow, native_output_hidden
 from keras_transformer.text.target_languages import TargetLanguages
-from keras_transformer.translation import Prefix, Scored, Status, Translation, score_by_sentence, search_by_sentence
+from keras_transformer.translation import (
+    Prefix,
+    Request,
+    Scored,
+    Status,
+    Translation,
+    score_by_sentence,
+    search_by_sentence,
+)
 
 if TYPE_CHECKING:
     from keras_transformer.translator import Translator
@@ -132,12 +140,16 @@ class _Export(ABC):
                 f"{self.path} has the search that it was exported with. "
                 "Use the .keras model for sampling, a prefix, or rules on length and repeats."
             )
-        return search_by_sentence(
-            texts, self.target_languages, lambda asked: [[one] for one in self._translate([r.sentence for r in asked])]
-        )
+        return search_by_sentence(texts, self.target_languages, self._search)
 
-    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:  # noqa: B027  Only a SavedModel has any.
-        """Call each signature with its inputs."""
+    def _search(self, requests: list[Request]) -> list[list[Translation]]:
+        """The graph of a model with a single language tag takes an unknown one for text, so that is refused here."""
+        found = self._translate([request.sentence for request in requests])
+        faults = (self.target_languages.fault(request.sentence.decode(errors="replace")) for request in requests)
+        refusal = Translation("", 0.0, Status.INVALID)
+        return [
+            [refusal if fault and not one.status.refused else one] for one, fault in zip(found, faults, strict=True)
+        ]
 
     @abstractmethod
     def _translate(self, sentences: list[bytes]) -> list[Translation]: ...

@@ -43,6 +43,7 @@ def attention_weights(translator: Translator, text: str, translation: str | None
     model, (source, target) = translator.model, translator.tokenizers
     if isinstance(text, str) and (fault := source.target_languages.fault(text)):
         raise DataError(f"{fault}.")
+    text = source.target_languages.tagged(text) if isinstance(text, str) else text
     source_ids = _encode("text", text, source, translator.max_length)
     if len(sentences := source.target_languages.sentences(text)) > 1:
         raise DataError(
