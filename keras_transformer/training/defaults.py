@@ -20,6 +20,8 @@ _BY_PRESET: dict[str, dict[str, Any]] = {
     "base": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0007, "warmup_steps": 4000},
     "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
 }
+# With the paper's 0.6, beam search on the small models ends too early (docs/quality.md).
+_LENGTH_PENALTY = {"tiny": 1.5, "small": 1.5, "base": 0.6, "big": 0.6}
 _VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
 # A piece needs about this much text behind it to be learned well.
 _BYTES_PER_PIECE = 200
@@ -33,7 +35,8 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     """Return a value for every setting: the given one, or else its default. `parent` is the model to fine-tune."""
     inherited = {} if parent is None else _inherited(parent, given)
     preset = {**inherited, **given}.get("preset", Settings.preset)
-    values = {**dataclasses.asdict(Settings()), **_BY_PRESET[preset], "validate_every": _VALIDATE_EVERY[preset]}
+    values = {**dataclasses.asdict(Settings()), **_BY_PRESET[preset]}
+    values.update(validate_every=_VALIDATE_EVERY[preset], length_penalty=_LENGTH_PENALTY[preset])
 
     source, target = survey.alphabets
     shared = given.get("shared_vocabulary", survey.scripts_overlap)
