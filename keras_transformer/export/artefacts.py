@@ -151,6 +151,9 @@ class _Export(ABC):
             [refusal if fault and not one.status.refused else one] for one, fault in zip(found, faults, strict=True)
         ]
 
+    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:  # noqa: B027  Only a SavedModel has any.
+        """Call each signature with its inputs."""
+
     @abstractmethod
     def _translate(self, sentences: list[bytes]) -> list[Translation]: ...
 
