@@ -21,7 +21,7 @@ _BY_PRESET: dict[str, dict[str, Any]] = {
     "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
 }
 # With the paper's 0.6, beam search on the small models ends too early (docs/quality.md).
-_LENGTH_PENALTY = {"tiny": 1.5, "small": 1.5, "base": 0.6, "big": 0.6}
+_LENGTH_PENALTY = {"tiny": 1.25, "small": 1.25, "base": 0.6, "big": 0.6}
 _VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
 # A piece needs about this much text behind it to be learned well.
 _BYTES_PER_PIECE = 200
