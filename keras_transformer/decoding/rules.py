@@ -37,12 +37,12 @@ def with_rules(
         def each_row(values: tf.Tensor) -> tf.Tensor:
             return tf.repeat(values, beam)[:, None]
 
-        left = each_row(given.limit) - position
+        limit = each_row(given.limit)
         only_blank = problem.only_blank(tokens, position)[:, None]
         forbidden = tf.reduce_any(tf.equal(vocabulary[:, None], tf.constant(problem.banned_ids, tf.int32)), axis=1)
         forbidden |= is_end & (position < tf.maximum(options.min_length, only_blank + 1))
         if problem.blank_id is not None:
-            no_time_for_text = (position + left <= 1) | (only_blank > 0)
+            no_time_for_text = (limit <= 1) | (only_blank > 0)
             forbidden |= tf.equal(vocabulary, problem.blank_id) & no_time_for_text
         if options.no_repeat_ngram is not None:
             forbidden |= _would_repeat(history[:, 1:], options.no_repeat_ngram, logits.shape[1])
@@ -54,7 +54,7 @@ def with_rules(
             drawn = draw(tf.where(forbidden, IMPOSSIBLE, log_probabilities), given.uniform[:, position], options)
             chosen = tf.where(tf.equal(chosen, NO_TOKEN), drawn[:, None], chosen)
         forbidden = tf.where(tf.equal(chosen, NO_TOKEN), forbidden, tf.not_equal(vocabulary, chosen))
-        forbidden &= ~(is_end & (left <= 0))
+        forbidden &= ~(is_end & (position >= limit))
         return tf.ensure_shape(tf.where(forbidden, IMPOSSIBLE, log_probabilities), logits.shape), (cache, history)
 
     ruled = Problem(step, problem.start_id, problem.end_id, length_penalty=problem.length_penalty, normalized=True)
