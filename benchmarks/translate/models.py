@@ -85,6 +85,10 @@ def untrained(preset: str, data: Path, work: Path, length_ratio: int = 1, **over
     tokenizer = kt.Tokenizer(file.read_bytes())
     keras.utils.set_random_seed(0)
     model = kt.Transformer.from_preset(preset, tokenizer.vocabulary_size, **overrides)
+    # The converter would drop biases of 0 and gains of 1, which no trained model has.
+    for weight in model.weights:
+        if weight.ndim == 1:
+            weight.assign_add(keras.random.normal(weight.shape, stddev=0.02))
     table = model.target_embedding.table.numpy()
     table[[tokenizer.pad_id, tokenizer.unknown_id, tokenizer.start_id, tokenizer.end_id]] = 0
     model.target_embedding.table.assign(table)
