@@ -11,19 +11,15 @@ from keras_transformer.decoding.beam import beam_search
 from keras_transformer.decoding.forced import forced_log_probability
 from keras_transformer.decoding.greedy import greedy_search
 from keras_transformer.decoding.options import SearchOptions
-from keras_transformer.decoding.problem import IMPOSSIBLE, Hypotheses, Problem, batch_size
+from keras_transformer.decoding.problem import IMPOSSIBLE, Cache, Hypotheses, Problem, Room, Step, penalized
 from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
-from keras_transformer.layers.cache import CacheWrite, append
 from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translation import SPARE_TOKENS, Status
 
 if TYPE_CHECKING:
+    from keras_transformer.models.transformer import Transformer
     from keras_transformer.translator import Translator
-
-# Every step pays for a cache's unused places, and every change of its shape costs about two steps. So a cache that is
-# written in place grows by `_ROOM` places, and at first only to a short sentence's length and a few more.
-_ROOM, _FIRST_SPARE_ROOM = 16, 5
 
 
 class Found(NamedTuple):
@@ -49,13 +45,8 @@ def search_ids(
     n_best: int = 1,
     *,
     rules: Rules | None = None,
-    write_in_place: CacheWrite | None = None,
 ) -> Found:
-    """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it.
-
-    With `write_in_place` the cache keeps its shape for many steps at a time; without it, it grows at each.
-    """
-    model = translator.model
+    """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it."""
     too_long = lengths > translator.max_length
     lengths = tf.where(too_long, 0, lengths)
     source = _with_end(ids, lengths, translator.source_tokenizer)
@@ -66,30 +57,39 @@ def search_ids(
     # A limit of 0 ends an empty or refused sentence at the first step.
     limit = tf.where(lengths > 0, limit, 0)
 
-    rows = batch_size(lengths) * beam
-
-    def make_room(cache: Any, position: tf.Tensor) -> tuple[Any, tf.Tensor]:
-        capacity = tf.shape(cache[0].key)[2]
-        full = tf.where(position > 0, position + _ROOM, capacity + _FIRST_SPARE_ROOM)
-        room = model.decoder.empty_cache(rows, full - capacity)
-        return tf.nest.map_structure(lambda old, new: append(old, new, position), cache, room), full
-
-    problem = _problem(translator, write_in_place or append, make_room if write_in_place else None)
-    first_room = tf.minimum(tf.shape(source)[1], _ROOM - _FIRST_SPARE_ROOM) if write_in_place else 0
-    cache, context = model.decoder.empty_cache(rows, first_room), model.encode(source)
+    step, cache = _decoder(translator.model, source, beam)
+    problem = problem_of(translator, step)
     if rules is not None:
-        given = Given(limit, rules.prefix, rules.uniform)
-        problem, cache, context = with_rules(problem, cache, context, rules.options, given, beam)
-    if beam == 1:
-        best = greedy_search(problem, cache, context, limit)
-    else:
-        best = beam_search(problem, cache, context, limit, beam, n_best)
+        problem, cache = with_rules(problem, cache, rules.options, Given(limit, rules.prefix, rules.uniform), beam)
+    best = search(problem, cache, limit, beam, n_best)
 
     limit, too_long = tf.expand_dims(limit, 1), tf.expand_dims(too_long, 1)
     searched = limit > 0
     status = tf.where(searched & (best.lengths >= limit), int(Status.REACHED_LIMIT), int(Status.OK))
     scores = tf.where(searched | (best.scores < IMPOSSIBLE / 2), best.scores, 0.0)
     return Found(best._replace(scores=scores), tf.where(too_long, int(Status.TOO_LONG), status))
+
+
+def search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
+    return greedy_search(problem, cache, limit) if beam == 1 else beam_search(problem, cache, limit, beam, n_best)
+
+
+def _decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[Step, Cache]:
+    """Return a step for which each hypothesis owns its keys and values, and the cache to start with."""
+
+    def regroup(blocks: Any, *sizes: Any) -> Any:
+        def reshape(part: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(part, [*sizes, part.shape[-3], tf.shape(part)[-2], part.shape[-1]])
+
+        return tf.nest.map_structure(reshape, blocks)
+
+    def step(tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
+        rows = tf.reshape(tokens, [-1])
+        logits, blocks = model.decode_step(rows, position, regroup(cache.own, tf.size(rows)), cache.shared)
+        return logits, cache._replace(own=regroup(blocks, tf.shape(tokens)[0], beam))
+
+    batch = tf.shape(source)[0]
+    return step, Cache(regroup(model.decoder.empty_cache(batch * beam), batch, beam), model.encode(source))
 
 
 def ruled_limit(own: tf.Tensor, prefix_lengths: tf.Tensor, options: SearchOptions) -> tf.Tensor:
@@ -116,7 +116,7 @@ def score_ids(
     if per_token:
         scores = total / tf.cast(target_lengths + 1, tf.float32)
     else:
-        scores = _problem(translator).score(total, target_lengths)
+        scores = penalized(total, target_lengths, translator.length_penalty)
     # The searches translate nothing into nothing with a score of 0, without asking the model.
     return tf.where(lengths + target_lengths > 0, scores, 0.0)
 
@@ -127,17 +127,17 @@ def lacks_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> 
     return tf.equal(tf.reduce_sum(tf.cast(matches, tf.int32), axis=1), 0) & (lengths > 0)
 
 
-def _problem(translator: Translator, write: CacheWrite = append, make_room: Any = None) -> Problem:
+def problem_of(translator: Translator, step: Step, room: Room | None = None) -> Problem:
     target = translator.target_tokenizer
     blank_id, control_ids = _invisible_ids(target)
     return Problem(
-        step=functools.partial(translator.model.decode_step, write=write),
+        step=step,
         start_id=target.start_id,
         end_id=target.end_id,
         banned_ids=(target.pad_id, target.unknown_id, target.start_id, *control_ids),
         blank_id=blank_id,
         length_penalty=translator.length_penalty,
-        make_room=make_room,
+        room=room,
     )
 
 
@@ -153,5 +153,5 @@ def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
 def _with_end(ids: tf.Tensor, lengths: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
     """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
     places, lengths = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1), tf.expand_dims(lengths, 1)
-    ids = tf.pad(ids, [[0, 0], [0, 1]])[:, : tf.size(places)]
+    ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), places, axis=1)
     return tf.where(tf.equal(places, lengths), tokenizer.end_id, tf.where(places < lengths, ids, tokenizer.pad_id))

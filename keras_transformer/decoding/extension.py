@@ -1,6 +1,6 @@
 """One step of any search: the likeliest ways to extend each sentence's hypotheses by a token."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -18,7 +18,7 @@ class Extensions(NamedTuple):
 
     log_probabilities: tf.Tensor
     tokens: tf.Tensor
-    parents: tf.Tensor  # rows of the cache
+    parents: tf.Tensor  # places in the beam
     ended: tf.Tensor  # the log-probability of each given hypothesis followed by the end token
 
 
@@ -27,31 +27,36 @@ def extend(problem: Problem, logits: tf.Tensor, log_probabilities: tf.Tensor, on
     beam, vocabulary = log_probabilities.shape[1], logits.shape[1]
     count = -(-vocabulary // _BLOCK)
     # Banned tokens count in the softmax, which keeps a score the model's own probability.
-    offsets = tf.reshape(log_probabilities, [-1, 1])
+    offsets = log_probabilities
     if not problem.normalized:
-        offsets -= _log_sum_exp(logits)
-    ended = tf.reshape(logits[:, problem.end_id : problem.end_id + 1] + offsets, [-1, beam])
+        offsets -= tf.reshape(_log_sum_exp(logits), [-1, beam])
+    ended = tf.reshape(tf.gather(logits, [problem.end_id], axis=1), [-1, beam]) + offsets
 
     bans = np.zeros((2, count * _BLOCK), np.float32)  # The second row is for a hypothesis that is only a blank.
     bans[:, [*problem.banned_ids, problem.end_id]], bans[:, vocabulary:] = IMPOSSIBLE, _FILLER
     if problem.blank_id is not None:
         bans[1, problem.blank_id] = IMPOSSIBLE
-    ban = tf.gather(bans.reshape(2, count, _BLOCK), tf.reshape(only_blank, [-1]))
-    blocks = tf.reshape(tf.pad(logits, [[0, 0], [0, count * _BLOCK - vocabulary]]), [-1, count, _BLOCK]) + ban
-    blocks = tf.reshape(blocks, [-1, _BLOCK])
-    peaks = tf.reshape(tf.reduce_max(blocks, axis=1), [-1, count]) + offsets
-    kept = rows_of(tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices, beam * count)
+    # With three axes, the table is no weight matrix for int8 to round.
+    ban = tf.gather(bans.reshape(2, count, _BLOCK), only_blank)
+    filled = tf.pad(logits, [[0, 0], [0, -vocabulary % _BLOCK]]) if vocabulary % _BLOCK else logits
+    blocks = tf.reshape(tf.reshape(filled, [-1, beam, count, _BLOCK]) + ban, [-1, beam * count, _BLOCK])
+    peaks = tf.reduce_max(blocks, axis=2)
+    if beam == 1:
+        kept = tf.math.top_k(peaks).indices
+        best, places = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
+        return Extensions(best + offsets, kept * _BLOCK + places, tf.zeros_like(kept), ended)
 
-    candidates = tf.gather(blocks, kept) + (offsets if beam == 1 else tf.gather(offsets, kept // count))
+    peaks = tf.reshape(peaks, [-1, beam, count]) + tf.expand_dims(offsets, 2)
+    kept = tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices
+    candidates = pick(blocks, kept) + pick(tf.expand_dims(offsets, 2), kept // count)
     best, places = tf.math.top_k(tf.reshape(candidates, [-1, beam * _BLOCK]), beam)
-    chosen = tf.reshape(kept if beam == 1 else tf.gather(kept, rows_of(places // _BLOCK, beam)), [-1, beam])
+    chosen = pick(kept, places // _BLOCK)
     return Extensions(best, chosen % count * _BLOCK + places % _BLOCK, chosen // count, ended)
 
 
-def rows_of(indices: tf.Tensor, each: int) -> tf.Tensor:
-    """Turn indices [batch, k] among each sentence's `each` rows into row numbers [batch·k]."""
-    firsts: Any = 0 if indices.shape[0] == 1 else tf.expand_dims(tf.range(tf.shape(indices)[0]) * each, 1)
-    return tf.reshape(indices + firsts, [-1])
+def pick(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    """Return [batch, k, ...]: for each sentence, its values [batch, n, ...] at its indices [batch, k]."""
+    return tf.gather(values, indices, axis=1, batch_dims=1)
 
 
 def _log_sum_exp(logits: tf.Tensor) -> tf.Tensor:

@@ -9,12 +9,23 @@ import tensorflow as tf
 # The log-probability of what may not happen. It is finite, so that arithmetic on it gives no NaN.
 IMPOSSIBLE = -1e9
 
-# (tokens [rows], position, cache, context) -> (logits [rows, vocabulary], cache), with rows = batch·beam.
-# The cache is a nest of tensors with one row a hypothesis, and an axis that starts at size 0 may grow.
-# The context is a nest with one row a sentence, and never changes.
-Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
-# (cache, position) -> (a longer cache, the position at which that is full), for a step that writes in place.
-MakeRoom: TypeAlias = Callable[[Any, tf.Tensor], tuple[Any, tf.Tensor]]
+
+class Cache(NamedTuple):
+    """What a step keeps, as two nests of tensors. An axis that starts at size 0 may grow."""
+
+    own: Any  # [batch, beam, ...]: what a hypothesis hands on to those that extend it
+    shared: Any  # [batch, ...]: what a sentence's hypotheses have in common
+
+
+# (tokens [batch, beam], position, cache) -> (logits [batch·beam, vocabulary], cache)
+Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Cache], tuple[tf.Tensor, Cache]]
+
+
+class Room(NamedTuple):
+    """For a step that writes in place: each call of `grow` makes room in the cache for this many steps."""
+
+    steps: tf.Tensor
+    grow: Callable[[Cache], Cache]
 
 
 class Hypotheses(NamedTuple):
@@ -25,14 +36,9 @@ class Hypotheses(NamedTuple):
     scores: tf.Tensor  # [batch, n_best]
 
     @classmethod
-    def empty(cls, batch: Any, n_best: int, capacity: tf.Tensor, score: float) -> "Hypotheses":
+    def empty(cls, batch: tf.Tensor, n_best: int, capacity: tf.Tensor, score: float) -> "Hypotheses":
         shape = [batch, n_best]
         return cls(tf.zeros([*shape, capacity], tf.int32), tf.zeros(shape, tf.int32), tf.fill(shape, score))
-
-
-def batch_size(tensor: tf.Tensor) -> Any:
-    """Return the first size, as a plain number if it is known: a graph for one sentence then has fixed shapes."""
-    return tensor.shape[0] or tf.shape(tensor)[0]
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Problem:
     end_id: int
     banned_ids: tuple[int, ...] = ()
     length_penalty: float = 0.6
-    make_room: MakeRoom | None = None
+    room: Room | None = None
     blank_id: int | None = None
     normalized: bool = False
 
@@ -58,5 +64,9 @@ class Problem:
         return tf.cast(tf.equal(tokens, blank_id) & tf.equal(position, 1), tf.int32)
 
     def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
-        """log P / ((5 + |Y|) / 6)^alpha (Wu et al. 2016), where |Y| is `length` plus the end token."""
-        return log_probability / tf.pow((6.0 + tf.cast(length, tf.float32)) / 6.0, self.length_penalty)
+        return penalized(log_probability, length, self.length_penalty)
+
+
+def penalized(log_probability: tf.Tensor, length: tf.Tensor, alpha: float) -> tf.Tensor:
+    """log P / ((5 + |Y|) / 6)^alpha (Wu et al. 2016), where |Y| is `length` plus the end token."""
+    return log_probability / tf.pow((6.0 + tf.cast(length, tf.float32)) / 6.0, alpha)

@@ -3,12 +3,12 @@
 Greedy and beam search need not know of them. Sampling is the rule that forbids all but the token that was drawn.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_transformer.decoding.options import SearchOptions
-from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.decoding.problem import IMPOSSIBLE, Cache, Problem
 from keras_transformer.decoding.sampling import draw
 
 NO_TOKEN = -1
@@ -23,14 +23,14 @@ class Given(NamedTuple):
 
 
 def with_rules(
-    problem: Problem, cache: Any, context: Any, options: SearchOptions, given: Given, beam: int
-) -> tuple[Problem, Any, Any]:
-    """Return the problem, the cache and the context to search in place of the given ones."""
+    problem: Problem, cache: Cache, options: SearchOptions, given: Given, beam: int
+) -> tuple[Problem, Cache]:
+    """Return the problem and the cache to search in place of the given ones."""
 
-    def step(tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any) -> tuple[tf.Tensor, Any]:
-        (cache, history), (context, given) = cache, context
-        logits, cache = problem.step(tokens, position, cache, context)
-        history = tf.concat([history, tokens[:, None]], axis=1)  # The start token, and the output so far.
+    def step(tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
+        (own, history), (shared, given) = cache
+        logits, (own, shared) = problem.step(tokens, position, Cache(own, shared))
+        history = tf.concat([history, tokens[:, :, None]], axis=2)  # The start token, and the output so far.
         vocabulary = tf.range(logits.shape[1])
         is_end = tf.equal(vocabulary, problem.end_id)
 
@@ -38,14 +38,15 @@ def with_rules(
             return tf.repeat(values, beam)[:, None]
 
         limit = each_row(given.limit)
-        only_blank = problem.only_blank(tokens, position)[:, None]
+        only_blank = tf.reshape(problem.only_blank(tokens, position), [-1, 1])
         forbidden = tf.reduce_any(tf.equal(vocabulary[:, None], tf.constant(problem.banned_ids, tf.int32)), axis=1)
         forbidden |= is_end & (position < tf.maximum(options.min_length, only_blank + 1))
         if problem.blank_id is not None:
             no_time_for_text = (limit <= 1) | (only_blank > 0)
             forbidden |= tf.equal(vocabulary, problem.blank_id) & no_time_for_text
         if options.no_repeat_ngram is not None:
-            forbidden |= _would_repeat(history[:, 1:], options.no_repeat_ngram, logits.shape[1])
+            outputs = tf.reshape(history, [-1, position + 1])[:, 1:]
+            forbidden |= _would_repeat(outputs, options.no_repeat_ngram, logits.shape[1])
         forbidden &= ~(is_end & tf.reduce_all(forbidden, axis=1, keepdims=True))
 
         log_probabilities = tf.nn.log_softmax(logits)
@@ -55,11 +56,12 @@ def with_rules(
             chosen = tf.where(tf.equal(chosen, NO_TOKEN), drawn[:, None], chosen)
         forbidden = tf.where(tf.equal(chosen, NO_TOKEN), forbidden, tf.not_equal(vocabulary, chosen))
         forbidden &= ~(is_end & (position >= limit))
-        return tf.ensure_shape(tf.where(forbidden, IMPOSSIBLE, log_probabilities), logits.shape), (cache, history)
+        allowed = tf.ensure_shape(tf.where(forbidden, IMPOSSIBLE, log_probabilities), logits.shape)
+        return allowed, Cache((own, history), (shared, given))
 
     ruled = Problem(step, problem.start_id, problem.end_id, length_penalty=problem.length_penalty, normalized=True)
-    history = tf.zeros([tf.size(given.limit) * beam, 0], tf.int32)
-    return ruled, (cache, history), (context, given)
+    history = tf.zeros([tf.size(given.limit), beam, 0], tf.int32)
+    return ruled, Cache((cache.own, history), (cache.shared, given))
 
 
 def _would_repeat(output: tf.Tensor, n: int, vocabulary: int) -> tf.Tensor:

@@ -14,6 +14,7 @@ _TYPES = {
     np.dtype(np.float32): schema.TensorType.FLOAT32,
     np.dtype(np.int32): schema.TensorType.INT32,
     np.dtype(np.int8): schema.TensorType.INT8,
+    np.dtype(np.uint8): schema.TensorType.UINT8,
     np.dtype(np.bool_): schema.TensorType.BOOL,
 }
 _DTYPES = {code: dtype for dtype, code in _TYPES.items()}
@@ -97,10 +98,13 @@ class Graph:
     def add_tensor(self, shape: list[int], dtype: Any) -> int:
         tensor = schema.TensorT()
         tensor.type, tensor.hasRank = _TYPES[np.dtype(dtype)], True
-        tensor.shape = np.abs(np.array(shape, np.int32))
-        tensor.shapeSignature = np.array(shape, np.int32) if -1 in shape else None
         self.tensors.append(tensor)
+        self.set_shape(-1, shape)
         return len(self.tensors) - 1
+
+    def set_shape(self, index: int, shape: list[int]) -> None:
+        self.tensors[index].shape = np.abs(np.array(shape, np.int32))
+        self.tensors[index].shapeSignature = np.array(shape, np.int32) if -1 in shape else None
 
     def add_constant(self, value: NDArray) -> int:
         index, buffer = self.add_tensor(list(value.shape), value.dtype), schema.BufferT()
@@ -157,6 +161,10 @@ class Graph:
             if self._model.subgraphs[signature.subgraphIndex] is subgraph:
                 for entry in (*_listed(signature.inputs), *signature.outputs):
                     entry.tensorIndex = int(renumbered[entry.tensorIndex])
+
+
+def has_activation(operator: Any) -> bool:
+    return bool(getattr(operator.builtinOptions, "fusedActivationFunction", 0))
 
 
 class _SharingBuilder(flatbuffers.Builder):

@@ -13,12 +13,12 @@ from keras_transformer.export.flatbuffer import Flatbuffer, Op
 _PLACEHOLDER = b"PyFuncStateless"
 
 
-def call_placeholder(inputs: Sequence[tf.Tensor], outputs: Sequence[tf.TensorSpec]) -> list[tf.Tensor]:
-    """Trace an operator that the converter cannot see into and keeps as a custom one, for `link` to replace."""
-    results = tf.raw_ops.PyFuncStateless(input=inputs, token="call", Tout=[spec.dtype for spec in outputs])
-    return [
-        tf.reshape(result, [size or -1 for size in spec.shape]) for result, spec in zip(results, outputs, strict=True)
-    ]
+def call_placeholder(inputs: Sequence[tf.Tensor], outputs: Sequence[tf.DType]) -> list[tf.Tensor]:
+    """Trace an operator that the converter cannot see into and keeps as a custom one, for `link` to replace.
+
+    Its results are flattened, which gives them a known rank.
+    """
+    return [tf.reshape(result, [-1]) for result in tf.raw_ops.PyFuncStateless(input=inputs, token="call", Tout=outputs)]
 
 
 def link(file: Flatbuffer, callee: str, main: str) -> None:

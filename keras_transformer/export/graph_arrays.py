@@ -31,15 +31,20 @@ def column(values: tf.Tensor) -> tf.Tensor:
     return tf.reshape(values, [-1, 1])
 
 
-def true_positions(mask: tf.Tensor) -> tf.Tensor:
-    """bool[n] → int32 indices of the true elements."""
-    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+def compress(values: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """Return, as a vector, the values at which a mask of their shape is true, or not 0."""
+    return tf.gather_nd(values, tf.where(mask))
+
+
+def window_places(count: tf.Tensor, width: int) -> tf.Tensor:
+    """Return [count, width], whose row i counts up from i."""
+    return column(tf.range(count)) + tf.range(width)
 
 
 def windows(values: tf.Tensor, width: int, fill: int, *, before: int = 0) -> tf.Tensor:
     """[n] → [n, width], whose row i starts at `values[i - before]` and reads `fill` beyond either end."""
     padded = tf.pad(values, [[before, width - 1 - before]], constant_values=fill)
-    return tf.gather(padded, column(tf.range(length(values))) + tf.range(width))
+    return tf.gather(padded, window_places(length(values), width))
 
 
 def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
@@ -51,8 +56,8 @@ def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
     return tf.range(total) + tf.gather(starts + counts - ends, owners)
 
 
-def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int) -> tf.Tensor:
-    """Return first, links[first], links[links[first]], … as far as `last`, in ascending order.
+def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int, count: tf.Tensor) -> tf.Tensor:
+    """Return [count]: 1 at first, links[first], links[links[first]], … as far as `last`, and 0 elsewhere.
 
     No shape changes inside the loop, so TFLite prepares its body once.
     """
@@ -60,6 +65,5 @@ def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int) -> tf.Tens
     def step(place: tf.Tensor, visited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.gather(links, place), dynamic_update_slice(visited, tf.ones([1], tf.int32), place)
 
-    start = tf.reshape(first, [1]), tf.one_hot(last, length(links), dtype=tf.int32)
-    _, visited = tf.while_loop(lambda place, _: tf.not_equal(tf.reshape(place, []), last), step, start)
-    return true_positions(visited > 0)
+    start = tf.reshape(first, [1]), tf.cast(tf.equal(tf.range(count), last), tf.int32)
+    return tf.while_loop(lambda place, _: tf.not_equal(tf.reshape(place, []), last), step, start)[1]

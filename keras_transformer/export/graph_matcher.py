@@ -1,15 +1,15 @@
 """Find every piece at every position of a text in one pass, with no loop."""
 
 import itertools
+from collections.abc import Mapping
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_transformer.export.graph_arrays import lookup, windows
+from keras_transformer.export.graph_arrays import lookup
 from keras_transformer.text.pieces import Trie
 
-_BEYOND_UNICODE = 0x110000
 _ROOT = -1
 _KEYS_PER_BUCKET = 3
 _LOAD = 0.9
@@ -17,36 +17,45 @@ _DIVISORS_TRIED_AT_ONCE = 64
 
 
 class GraphMatcher:
-    """The trie of pieces, with each node stored at a perfect hash of its prefix.
+    """The trie of strings read backwards, with each node stored at a perfect hash of its suffix.
 
-    A prefix's hash is a weighted sum of its code points, so one cumulative sum proposes a node for every start and
+    A suffix's hash is a weighted sum of its code points, so one cumulative sum proposes a node for every end and
     length. The result is still exact: a proposal counts only if its code point is the text's and its parent is the
     accepted proposal before it.
+
+    Where no string matches, the id is `no_id`, but `character_id` for a single character.
     """
 
-    def __init__(self, pieces: Trie) -> None:
-        self._longest = pieces.longest
-        self._weights, hashes = _hash_prefixes(pieces)
+    def __init__(self, ids: Mapping[str, int], no_id: int, character_id: int) -> None:
+        trie = Trie.of({text[::-1]: text_id for text, text_id in ids.items()})
+        self.longest = trie.longest
+        self._weights, hashes = _hash_prefixes(trie)
         self._slot_count = int(len(hashes) / _LOAD) + 1
         self._divisors, slots = _place(hashes, self._slot_count)
+        self._unmatched = np.array([no_id] * (self.longest - 1) + [character_id], np.int32)
 
-        parents, points = np.array(list(pieces.edges)).T
+        parents, points = np.array(list(trie.edges)).T
         self._parents, self._points, self._ids = np.full((3, self._slot_count), -1)
         self._parents[slots] = np.append(_ROOT, slots)[parents]
-        self._points[slots] = points
-        self._ids[slots] = pieces.node_ids[1:]
+        self._points[slots] = points + 1
+        self._ids[slots] = np.where(trie.node_ids[1:] >= 0, trie.node_ids[1:], np.where(parents, no_id, character_id))
 
-    def __call__(self, points: tf.Tensor) -> tf.Tensor:
-        """int32[n] code points → int32[n, longest]: the id of the piece at [start, length - 1], or -1."""
-        following = windows(points, self._longest, _BEYOND_UNICODE)
-        hashes = tf.cumsum(tf.cast(following + 1, tf.int64) * self._weights.astype(np.int64), axis=1)
-        divisors = tf.cast(lookup(self._divisors, tf.cast(hashes % len(self._divisors), tf.int32)), tf.int64)
+    def __call__(self, points: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        """int32[n] code points → int32[n, longest]: the id of each string that ends at a point, longest first.
+
+        `places` is `window_places(n, longest)`.
+        """
+        # A code point of 0 would add nothing to a hash, so all are one more, and 0 stands before the text.
+        preceding = tf.gather(tf.pad(points + 1, [[self.longest - 1, 0]]), places)
+        hashes = tf.cumsum(tf.cast(preceding, tf.int64) * self._weights[::-1], axis=1, reverse=True)
+        divisors = tf.cast(tf.gather(self._divisors.astype(np.int32), hashes % len(self._divisors)), tf.int64)
         slots = tf.cast(hashes % divisors, tf.int32) % self._slot_count
 
-        previous = tf.pad(slots[:, :-1], [[0, 0], [1, 0]], constant_values=_ROOT)
-        fits = tf.equal(lookup(self._points, slots), following) & tf.equal(lookup(self._parents, slots), previous)
-        misfits_so_far = tf.cumsum(tf.cast(~fits, tf.int32), axis=1)
-        return tf.where(tf.equal(misfits_so_far, 0), lookup(self._ids, slots), -1)
+        parents = tf.pad(slots, [[0, 0], [0, 1]], constant_values=_ROOT)[:, 1:]
+        misfits = tf.not_equal(lookup(self._points, slots), preceding)
+        misfits |= tf.not_equal(lookup(self._parents, slots), parents)
+        misfits_so_far = tf.cumsum(tf.cast(misfits, tf.int32), axis=1, reverse=True)
+        return tf.where(misfits_so_far > 0, self._unmatched, lookup(self._ids, slots))
 
 
 def _hash_prefixes(pieces: Trie) -> tuple[NDArray, NDArray]:
@@ -59,7 +68,7 @@ def _hash_prefixes(pieces: Trie) -> tuple[NDArray, NDArray]:
             hashes.append(hashes[parent] + (point + 1) * weights[depths[parent]])
             depths.append(depths[parent] + 1)
         if len(set(hashes)) == len(hashes):
-            return np.array(weights, np.int32), np.array(hashes[1:], np.int64)
+            return np.array(weights, np.int64), np.array(hashes[1:], np.int64)
 
 
 def _place(hashes: NDArray, slot_count: int) -> tuple[NDArray, NDArray]:

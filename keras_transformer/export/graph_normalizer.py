@@ -9,12 +9,14 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_transformer.errors import ModelError
-from keras_transformer.export.graph_arrays import concatenated_ranges, follow, length, lookup, true_positions, windows
-from keras_transformer.export.graph_utf8 import NEVER_VALID, read_characters
+from keras_transformer.export.graph_arrays import compress, concatenated_ranges, follow, length, lookup, windows
+from keras_transformer.export.graph_utf8 import NEVER_VALID, read_characters, starts_character
 from keras_transformer.text.normalization import SPACE_MARK, silence_sentencepiece
 from keras_transformer.text.pieces import parse_model
 
 _SPACE = ord(" ")
+# What stands before the text: a sentinel, which is any character that our rule keeps, and SentencePiece's first space.
+_OPENING = [ord("a"), _SPACE]
 _DROPPED = -1
 _BLOCK = 256  # The children of a trie node lie in one aligned block of this many units.
 
@@ -47,7 +49,7 @@ class GraphNormalizer:
         self._longest_rule = max((len(source.encode()) for source, _ in rules), default=0)
         self._rules_span_characters = any(len(source) > 1 for source, _ in rules)
         # Our own rule only swaps or drops single characters, which takes a fifth of the trie's operators.
-        self._is_simple = all(len(old) == 1 and len(new) <= 1 and old != " " for old, new in rules)
+        self._is_simple = all(len(old) == 1 and len(new) <= 1 and old not in "a " for old, new in rules)
         if self._is_simple:
             self._swaps = _swap_table({ord(old): ord(new) if new else _DROPPED for old, new in rules})
         else:
@@ -80,36 +82,33 @@ class GraphNormalizer:
         self._replacements = np.array([*map(ord, "".join(replacements)), _SPACE], np.int32)
 
     def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """uint8[n] → the normalised code points followed by one sentinel, and whether the text is valid UTF-8."""
-        data = tf.pad(tf.cast(text, tf.int32), [[0, 1]], constant_values=NEVER_VALID)
-        sizes, points = read_characters(data)
-        # Well-formed characters cannot overlap, so they cover the text exactly if their sizes add up to it.
-        valid = tf.equal(tf.reduce_sum(sizes) + 1, length(data))
-
-        is_sentinel = tf.one_hot(length(data) - 1, length(data), dtype=tf.int32)
-        points += _SPACE * is_sentinel
-        if self._is_simple:
-            points = self._swap(points, sizes + is_sentinel)
-        else:
-            points = self._replace(data, points, tf.minimum(sizes, 1) + is_sentinel)
+        """uint8[n] → a sentinel followed by the normalised code points, and whether the text is valid UTF-8."""
+        points, valid = (self._swap if self._is_simple else self._replace)(tf.cast(text, tf.int32))
         return _mark_spaces(points), valid
 
-    def _swap(self, points: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
+    def _swap(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        data = tf.concat([_OPENING, text], 0)
+        starts = tf.where(starts_character(data))
+        following = tf.gather(tf.pad(data, [[0, 3]]), starts + np.arange(4))
+        sizes, points = read_characters(tf.gather_nd(data, starts), following)
         old, new = self._swaps
         slots = points % len(old)
         points = tf.where(tf.equal(lookup(old, slots), points), lookup(new, slots), points)
-        return tf.gather(points, true_positions(tf.minimum(sizes - 1, points) > _DROPPED))
+        return compress(points, points > _DROPPED), _cover(sizes, length(data))
 
-    def _replace(self, data: tf.Tensor, points: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
-        positions = tf.range(length(data))
+    def _replace(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        data = tf.pad(text, [[0, 1]], constant_values=NEVER_VALID)
+        sizes, points = read_characters(data)
+        positions, last = tf.range(length(data)), length(text)
         rules, rule_sizes = self._longest_rules(data)
         starts = tf.where(rules > 0, lookup(self._replacement_starts, rules), positions + len(self._replacements))
-        counts = tf.where(rules > 0, lookup(self._replacement_sizes, rules), counts)
+        counts = tf.where(rules > 0, lookup(self._replacement_sizes, rules), tf.minimum(sizes, 1))
         if self._rules_span_characters:
-            last = length(data) - 1
-            visited = follow(tf.minimum(positions + rule_sizes, last), tf.constant(0), last)
-            starts, counts = tf.gather(starts, visited), tf.gather(counts, visited)
-        return tf.gather(tf.concat([self._replacements, points], 0), concatenated_ranges(starts, counts))
+            counts *= follow(tf.minimum(positions + rule_sizes, last), tf.constant(0), last, length(data))
+        # The opening is put in front of the tables.
+        starts = tf.concat([[0], starts + len(_OPENING)], 0)
+        places = concatenated_ranges(starts, tf.concat([[len(_OPENING)], counts], 0))
+        return tf.gather(tf.concat([_OPENING, self._replacements, points], 0), places), _cover(sizes, last)
 
     def _longest_rules(self, data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Walk the trie from every byte at once. Return the longest rule there and its size (0 and 1 for none)."""
@@ -132,11 +131,14 @@ def _swap_table(swaps: dict[int, int]) -> NDArray:
     return table
 
 
+def _cover(sizes: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """Well-formed characters cannot overlap, so they cover `count` bytes exactly if their sizes add up to that."""
+    return tf.equal(tf.reduce_sum(sizes), count)
+
+
 def _mark_spaces(points: tf.Tensor) -> tf.Tensor:
-    """Start with a space, keep one of each run and, of those at the end, only one as the sentinel."""
-    points = tf.pad(points, [[1, 0]], constant_values=_SPACE)
+    """Keep one space of each run, as a mark, and no mark at the end."""
     is_space = tf.equal(points, _SPACE)
-    follows_space = tf.concat([[False], is_space[:-1]], 0)
-    points = tf.gather(tf.where(is_space, ord(SPACE_MARK), points), true_positions(~(is_space & follows_space)))
-    ends = tf.range(1, length(points) + 1) * tf.cast(tf.not_equal(points, ord(SPACE_MARK)), tf.int32)
-    return points[: tf.reduce_max(ends) + 1]
+    marked = tf.where(is_space, ord(SPACE_MARK), points)
+    text_ahead = tf.cumsum(tf.cast(tf.not_equal(marked, ord(SPACE_MARK)), tf.int32), reverse=True)
+    return compress(marked, tf.where(is_space & tf.concat([[False], is_space[:-1]], 0), 0, text_ahead))

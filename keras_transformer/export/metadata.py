@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 # In a SavedModel. TensorFlow leaves `assets.extra` to others.
 METADATA_FILE = "assets.extra/keras_transformer.json"
+# In a `.tflite` file, this byte, which UTF-8 never uses, ends each translation of a batch.
+END_OF_TEXT = 0xFD
 
 
 @dataclass(frozen=True)

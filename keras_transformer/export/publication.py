@@ -70,13 +70,14 @@ def publish(
         try:
             export = open_export(draft)
             export.warm_up(warmup or {})
-            found = [options[0] for options in export.search(sentences, beam, 1)]
+            found = [[options[0] for options in way.search(sentences, beam, 1)] for way in export.ways()]
         except ModelError as error:
             raise ModelError(
                 f"{path} was not written: the export does not run ({error.__cause__ or error})."
             ) from error
         size = sum(file.stat().st_size for file in (draft, *draft.rglob("*")) if file.is_file())
-        report = _compare(found, expected, size)
+        reports = [_compare(translations, expected, size) for translations in found]
+        report = next((report for report in reports if _unmet_need(report, quantized)), reports[0])
         if need := _unmet_need(report, quantized):
             advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
             if quantized and samples is None:

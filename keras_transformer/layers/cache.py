@@ -15,7 +15,7 @@ class KeyValue(NamedTuple):
     value: Tensor
 
 
-# (cached [batch, heads, length, d], new [batch, heads, 1, d], position) -> cached, with `new` at `position`.
+# (cached [batch, heads, length, d], new [batch, heads, 1 or beam, d], position) -> cached, with `new` at `position`.
 CacheWrite: TypeAlias = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 

@@ -65,16 +65,22 @@ class DecoderBlock(Block):
         memory: KeyValue,
         memory_mask: Tensor,
         write: CacheWrite = append,
+        *,
+        visible: Tensor | None = None,
     ) -> tuple[Tensor, KeyValue]:
         """Run the one token at `position`, and return the new cache too.
 
         inputs is [batch·beam, 1, width], with a sentence's hypotheses side by side. memory comes from
         `cross_attention.project` and, like memory_mask [batch, source], has one row a sentence.
+        With the `visible` of `MultiHeadAttention.step`, so have the cache and inputs, which is [batch, beam, width].
         """
-        update, cache = self.self_attention.step(self.self_attention_residual.before(inputs), cache, position, write)
+        query = self.self_attention_residual.before(inputs)
+        update, cache = self.self_attention.step(query, cache, position, write, visible=visible)
         x = self.self_attention_residual(inputs, update)
+        query = self.cross_attention_residual.before(x)
         # A sentence's hypotheses query its memory as if they were positions, so the memory is never copied.
-        query = ops.reshape(self.cross_attention_residual.before(x), (ops.shape(memory.key)[0], -1, x.shape[-1]))
+        if visible is None:
+            query = ops.reshape(query, (ops.shape(memory.key)[0], -1, x.shape[-1]))
         update = self.cross_attention.attend(query, memory, ops.expand_dims(memory_mask, 1))
         x = self.cross_attention_residual(x, ops.reshape(update, ops.shape(x)))
         return self.feed_forward_residual(x, self.feed_forward(self.feed_forward_residual.before(x))), cache
@@ -124,10 +130,14 @@ class Decoder(Stack):
         memory: Sequence[KeyValue],
         memory_mask: Tensor,
         write: CacheWrite = append,
+        *,
+        visible: Tensor | None = None,
     ) -> tuple[Tensor, tuple[KeyValue, ...]]:
         """Run `DecoderBlock.step` through the stack."""
         updated = []
         for block, block_cache, block_memory in zip(self.blocks, cache, memory, strict=True):
-            inputs, block_cache = block.step(inputs, block_cache, position, block_memory, memory_mask, write)
+            inputs, block_cache = block.step(
+                inputs, block_cache, position, block_memory, memory_mask, write, visible=visible
+            )
             updated.append(block_cache)
         return self._finish(inputs), tuple(updated)

@@ -86,13 +86,24 @@ class MultiHeadAttention(keras.layers.Layer):
         return KeyValue(zeros, zeros)
 
     def step(
-        self, inputs: Tensor, cache: KeyValue, position: int | Tensor, write: CacheWrite = append
+        self,
+        inputs: Tensor,
+        cache: KeyValue,
+        position: int | Tensor,
+        write: CacheWrite = append,
+        *,
+        visible: Tensor | None = None,
     ) -> tuple[Tensor, KeyValue]:
-        """Causal self-attention for the one token [batch, 1, width] at `position`. Returns the new cache too."""
+        """Causal self-attention for the one token [batch, 1, width] at `position`. Returns the new cache too.
+
+        With `visible` [batch, beam, places in the new cache], inputs is [batch, beam, width]: rival tokens for that
+        position. All are added to the cache, and each attends to the places where `visible` is True.
+        """
         new = self.project(inputs)
         cache = KeyValue(write(cache.key, new.key, position), write(cache.value, new.value, position))
-        written = ops.arange(ops.shape(cache.key)[2], dtype="int32") <= position
-        return self.attend(inputs, cache, ops.reshape(written, (1, 1, -1))), cache
+        if visible is None:
+            visible = ops.reshape(ops.arange(ops.shape(cache.key)[2], dtype="int32") <= position, (1, 1, -1))
+        return self.attend(inputs, cache, visible), cache
 
     def _attend(self, query: Tensor, memory: KeyValue, mask: Tensor | None, training: bool) -> tuple[Tensor, Tensor]:
         heads, weights = self.attention(

@@ -108,10 +108,18 @@ class Transformer(keras.Model):
         cache: tuple[KeyValue, ...],
         memory: Memory,
         write: CacheWrite = append,
+        *,
+        visible: Tensor | None = None,
     ) -> tuple[Tensor, tuple[KeyValue, ...]]:
-        """Return the logits [batch·beam, vocabulary] that follow tokens [batch·beam], and the new cache."""
+        """Return the logits [batch·beam, vocabulary] that follow tokens [batch·beam], and the new cache.
+
+        The cache has a row for each hypothesis. With `visible` it has one for each sentence, whose hypotheses share
+        it: see `MultiHeadAttention.step`.
+        """
         inputs = self.positions(self.target_embedding(ops.expand_dims(tokens, 1)), start=position)
-        hidden, cache = self.decoder.step(inputs, cache, position, memory.blocks, memory.mask, write)
+        if visible is not None:
+            inputs = ops.reshape(inputs, (-1, visible.shape[1], self.config.width))
+        hidden, cache = self.decoder.step(inputs, cache, position, memory.blocks, memory.mask, write, visible=visible)
         return self.projection(ops.reshape(hidden, (-1, self.config.width))), cache
 
     def get_config(self) -> dict[str, Any]:

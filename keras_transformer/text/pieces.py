@@ -46,7 +46,7 @@ class Trie:
 class Pieces:
     """The pieces that can match text, by SentencePiece's own ids, and the ids that a tokenizer gives for them."""
 
-    trie: Trie
+    ids: dict[str, int]
     scores: NDArray[np.float32]
     """Log probability by id. The unknown id has the score of a character that no piece matches."""
     unknown_id: int
@@ -87,7 +87,7 @@ class Pieces:
                 known = {" ", *normal_ids}
                 unknown_runs = {text: text_id for text, text_id in ids.items() if known.isdisjoint(text)}
         return cls(
-            trie=Trie.of(normal_ids),
+            ids=normal_ids,
             scores=scores,
             unknown_id=unknown_id,
             byte_ids=np.array([byte_ids[value] for value in sorted(byte_ids)], np.int32),

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from keras_transformer.text.pieces import Pieces
+from keras_transformer.text.pieces import Pieces, Trie
 
 _CODE_POINTS = 0x110000
 
@@ -18,7 +18,7 @@ class SegmentationSampler:
     """Forward filtering and backward sampling over a whole batch at once."""
 
     def __init__(self, pieces: Pieces) -> None:
-        self._pieces, self._trie = pieces, pieces.trie
+        self._pieces, self._trie = pieces, Trie.of(pieces.ids)
         edges = sorted((node * _CODE_POINTS + point, child) for (node, point), child in self._trie.edges.items())
         # The sentinel keeps every search result in range.
         self._edge_keys, self._edge_children = np.array([*edges, (np.iinfo(np.int64).max, 0)], np.int64).T.copy()

@@ -20,6 +20,8 @@ def test_the_best_extensions_are_those_of_a_full_sort(vocabulary, batch, beam):
     totals = logits - np.logaddexp.reduce(logits.astype(float), axis=1, keepdims=True) + so_far.reshape(-1, 1)
     np.testing.assert_allclose(found.ended, totals[:, 1].reshape(batch, beam), atol=1e-4)
     totals[:, :2] = totals[only_blank.ravel() == 1, 2] = -np.inf
-    best = np.argsort(-totals.reshape(batch, -1))[:, :beam] + np.arange(batch)[:, None] * beam * vocabulary
+    best = np.argsort(-totals.reshape(batch, -1))[:, :beam]
     np.testing.assert_array_equal(found.parents * vocabulary + found.tokens, best)
-    np.testing.assert_allclose(found.log_probabilities, totals.ravel()[best], atol=1e-4)
+    np.testing.assert_allclose(
+        found.log_probabilities, np.take_along_axis(totals.reshape(batch, -1), best, 1), atol=1e-4
+    )

@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_transformer.decoding.beam import beam_search
 from keras_transformer.decoding.greedy import greedy_search
 from keras_transformer.decoding.options import SearchOptions
-from keras_transformer.decoding.problem import IMPOSSIBLE, Problem
+from keras_transformer.decoding.problem import IMPOSSIBLE, Cache, Problem, Room
 from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
 
 START, END, WORDS, SIZE = 0, 1, (2, 3, 4), 5
@@ -30,10 +30,9 @@ def history_of(tokens):
     return history
 
 
-def step(tokens, position, cache, tables):
-    history = (cache * SIZE + tokens + 1) % HISTORIES
-    logits = tf.gather(tables, tf.reshape(history, [tf.shape(tables)[0], -1]), batch_dims=1)
-    return tf.reshape(logits, [-1, SIZE]), history
+def step(tokens, position, cache):
+    history = (cache.own * SIZE + tokens + 1) % HISTORIES
+    return tf.reshape(tf.gather(cache.shared, history, batch_dims=1), [-1, SIZE]), cache._replace(own=history)
 
 
 def score_of(table, tokens, alpha):
@@ -41,14 +40,14 @@ def score_of(table, tokens, alpha):
     return total / ((5 + len(tokens) + 1) / 6) ** alpha
 
 
-def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, prefixes=None):
-    plain = Problem(step, START, END, banned_ids=(START,), length_penalty=alpha, blank_id=blank)
+def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, prefixes=None, room=None):
+    plain = Problem(step, START, END, banned_ids=(START,), length_penalty=alpha, blank_id=blank, room=room)
     prefix = np.array([[*start, *[NO_TOKEN] * (4 - len(start))] for start in prefixes or [()] * len(limits)], np.int32)
     uniform = np.random.default_rng(0).random((len(limits), max(limits) + 1), np.float32)
 
     @tf.function(autograph=False)
     def traced(tables, limits):
-        arguments = plain, tf.zeros(limits.shape[0] * beam, tf.int32), tables
+        arguments = plain, Cache(tf.zeros([limits.shape[0], beam], tf.int32), tables)
         if options is not None:
             arguments = with_rules(*arguments, options, Given(limits, tf.constant(prefix), tf.constant(uniform)), beam)
         return greedy_search(*arguments, limits) if beam == 1 else beam_search(*arguments, limits, beam, n_best)
@@ -94,6 +93,14 @@ def test_a_result_does_not_depend_on_its_batch_mates(beam, n_best):
     together = search(tables, limits, beam, n_best)
     for index in (0, 1, 5, 9):
         assert together[index] == close_to(search(tables[index : index + 1], [limits[index]], beam, n_best)[0])
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_keeping_done_sentences_for_a_cache_of_fixed_shape_changes_nothing(beam):
+    limits = [2, 12, 5, 1, 12, 7, 12, 3, 12, 12]
+    tables = random_tables(3, len(limits))
+    expected = [close_to(found) for found in search(tables, limits, beam, beam)]
+    assert search(tables, limits, beam, beam, room=Room(3, lambda cache: cache)) == expected
 
 
 def test_a_narrow_beam_reports_true_scores_and_its_best_whatever_the_list_size():

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from keras_transformer.errors import ModelError
 from keras_transformer.export.graph_detokenizer import GraphDetokenizer
 from keras_transformer.export.graph_tokenizer import GraphTokenizer
+from keras_transformer.export.metadata import END_OF_TEXT
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model
 
@@ -24,7 +25,7 @@ LETTERS = "0000aab  é猫猫，😀"
 SPECIAL = "\0\t\n\x01\x85\xa0\u2028\u2581\u3000\ufeff\ufffd\u200d\u0301\u0323\u00a8eﬁ㍿ｶﾞ\u1100\u1161\u11a8<s>"
 TEXTS = st.text() | st.text(LETTERS, max_size=200) | st.text(LETTERS + SPECIAL)
 EDGE_BYTES = list(
-    bytes.fromhex("00 0a 20 41 7f 80 81 85 8f 90 96 9f a0 a8 bd bf c0 c1 c2 df e0 e2 ed ef f0 f4 f5 fe ff")
+    bytes.fromhex("00 0a 20 41 7f 80 81 85 8f 90 96 9f a0 a8 bd bf c0 c1 c2 df e0 e2 ed ef f0 f4 f5 fd fe ff")
 )
 
 
@@ -69,7 +70,10 @@ class Converted:
 
     def __init__(self, tokenizer):
         self.tokenizer = tokenizer
-        encode, decode = GraphTokenizer(tokenizer), GraphDetokenizer(tokenizer)
+        encode, decode_rows = GraphTokenizer(tokenizer), GraphDetokenizer(tokenizer)
+
+        def decode(ids):
+            return decode_rows(tf.pad(ids, [[0, 1]], constant_values=decode_rows.end_id)[None])[:-1]
 
         @tf.function(input_signature=[tf.TensorSpec([None], tf.uint8), tf.TensorSpec([None], tf.int32)])
         def run(text, ids):
@@ -77,7 +81,10 @@ class Converted:
             found, valid = tf.cond(tf.size(text) <= LONGEST_INPUT, lambda: encode(text), lambda: refuse)
             # LiteRT's Python binding cannot read an empty output that comes straight from a condition.
             found = tf.pad(found, [[0, 1]])[:-1]
-            return {"found": found, "valid": valid, "decoded": decode(ids), "round_trip": decode(found)}
+            # The same ids twice, as the rows of a batch.
+            ends = [decode_rows.end_id, decode_rows.nothing_id]
+            rows = decode_rows(tf.stack([tf.concat([ids, ends], 0), tf.concat([ends[1:], ids, ends[:1]], 0)]))
+            return {"found": found, "valid": valid, "decoded": decode(ids), "rows": rows, "round_trip": decode(found)}
 
         converter = tf.lite.TFLiteConverter.from_concrete_functions([run.get_concrete_function()], tf.Module())
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
@@ -174,7 +181,9 @@ def test_text_equals_the_librarys_for_any_ids(graph, data):
     broken_by_end = character.map(lambda ids: [ids[0], graph.tokenizer.end_id, *ids[1:]])
     runs = data.draw(st.lists(st.lists(single, max_size=4) | character | broken_by_end))
     ids = [piece_id for run in runs for piece_id in run]
-    assert graph(ids=ids)["decoded"].tobytes().decode() == graph.tokenizer.decode(ids)
+    result, expected = graph(ids=ids), graph.tokenizer.decode(ids).encode()
+    assert result["decoded"].tobytes() == expected
+    assert result["rows"].tobytes().split(bytes([END_OF_TEXT])) == [expected, expected, b""]
 
 
 @pytest.mark.parametrize(

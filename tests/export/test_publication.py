@@ -33,14 +33,18 @@ def change_matrices(change):
     return edit
 
 
-def garble_spellings(file):
+def garble_spellings(signature):
     """The ids and their scores stay right. The detokenizer's table is the one that has the alphabet, as bytes."""
-    letters = np.arange(ord("a"), ord("z") + 1, dtype=np.int32).tobytes()
-    main = file.graphs[0]
-    for operator in main.find(Op.GATHER):
-        table = main.value(operator.inputs[0])
-        if table is not None and letters in table.tobytes() and table.size > 256:
-            operator.inputs[0] = main.add_constant(np.where((table >= ord("a")) & (table < ord("z")), table + 1, table))
+
+    def edit(file):
+        graph = next(graph for graph in file.graphs if graph.subgraph.name == signature)
+        for operator in graph.find(Op.GATHER):
+            table = graph.value(operator.inputs[0])
+            if table is not None and b"abcdefghijklmnopqrstuvwxyz" in table.tobytes():
+                letters = (table >= ord("a")) & (table < ord("z"))
+                operator.inputs[0] = graph.add_constant(np.where(letters, table + 1, table))
+
+    return edit
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +65,10 @@ def test_a_sound_export_is_published_with_its_size_and_agreement(translator, tfl
         change_matrices(lambda matrix: matrix[::-1]),
         change_matrices(lambda matrix: matrix * 2),
         change_matrices(lambda matrix: matrix * np.nan),
-        garble_spellings,
+        garble_spellings(b"translate"),
+        garble_spellings(b"_translate_batch"),
     ],
-    ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings"],
+    ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings", "wrong spellings in batches"],
 )
 @pytest.mark.parametrize("given", [True, False], ids=["given", "generated"])
 @pytest.mark.filterwarnings("ignore:invalid value")
@@ -86,7 +91,7 @@ def test_a_saved_model_whose_warm_up_fails_is_not_published(translator, saved_mo
     def fail(*_, **__):
         raise tf.errors.InvalidArgumentError(None, None, "no such piece")
 
-    monkeypatch.setattr("keras_transformer.export.artefacts._SavedModel._call", fail)
+    monkeypatch.setattr("keras_transformer.export.run_saved_model.SavedModelRunner._call", fail)
     write = functools.partial(shutil.copytree, saved_model_folder)
     with pytest.raises(ModelError, match="warm-up request of greedy fails: no such piece"):
         publish(tmp_path / "1", write, translator, 1, ["猫"], warmup={"greedy": {"text": "猫"}})

@@ -3,8 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorflow as tf
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 from hypothesis import given
 from hypothesis import strategies as st
+from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf import saved_model_pb2
 
 import keras_transformer as kt
@@ -159,7 +162,16 @@ def test_the_weights_are_stored_once(saved_model_folder, translator):
 def test_each_signature_has_a_warm_up_request(saved_model_folder):
     records = tf.data.TFRecordDataset(str(saved_model_folder / "assets.extra/tf_serving_warmup_requests"))
     for record, signature in zip(records, [b"serving_default", b"greedy", b"n_best", b"score"], strict=True):
-        assert signature in record.numpy()
+        # The numbers are those of TF Serving's prediction_log.proto, predict.proto and model.proto.
+        (request,) = fields(*fields(record.numpy(), 6), 1)
+        assert fields(*fields(request, 1), 3) == [signature]
+        inputs = {fields(entry, 1)[0]: TensorProto.FromString(*fields(entry, 2)) for entry in fields(request, 2)}
+        assert inputs.keys() == ({b"text", b"translation"} if signature == b"score" else {b"text"})
+        assert all(tf.make_ndarray(tensor).shape == (1,) for tensor in inputs.values())
+
+
+def fields(message, number):
+    return [field.data for field in UnknownFieldSet(Empty.FromString(message)) if field.field_number == number]
 
 
 @given(

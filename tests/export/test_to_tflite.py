@@ -10,6 +10,8 @@ import keras_transformer as kt
 from keras_transformer.errors import ModelError
 from keras_transformer.export.artefacts import open_artefact
 from keras_transformer.export.flatbuffer import Flatbuffer, Op
+from keras_transformer.export.flatbuffer_int8 import quantize_weights
+from keras_transformer.export.to_tflite import convert
 
 
 @pytest.fixture(scope="module")
@@ -36,20 +38,49 @@ def test_one_interpreter_translates_inputs_of_changing_length_like_keras(transla
     assert_translates_like(translator, interpreter, [*texts, "猫", "", " \t", "🙂 a", texts[0]], beam=4)
 
 
-def test_a_greedy_export_of_the_paper_s_order_translates_like_keras_as_its_cache_grows(tokenizers, pairs, tmp_path):
+@pytest.mark.parametrize("beam", [1, 3])
+def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, pairs, tmp_path, beam):
     keras.utils.set_random_seed(0)
     shape = {"encoder_layers": 1, "decoder_layers": 2, "width": 32, "tie_output": False, "norm_first": False}
     untrained = kt.Translator(kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **shape), tokenizers[1])
-    kt.export.tflite(untrained, tmp_path / "greedy.tflite", beam=1)
+    for weight in untrained.model.weights:  # The converter drops biases of 0 and gains of 1.
+        weight.assign_add(keras.random.normal(weight.shape, stddev=0.05))
+    kt.export.tflite(untrained, tmp_path / "m.tflite", beam=beam, samples=["I"])
     texts = ["", "I", *(target for _, target in pairs[:10]), "the cat " * 15]
-    assert untrained.search(texts, 1)[-1][0].status == 3
-    assert_translates_like(untrained, Interpreter(str(tmp_path / "greedy.tflite")), texts, beam=1)
+    assert untrained.search(texts, beam)[-1][0].status == 3
+    assert_translates_like(untrained, Interpreter(str(tmp_path / "m.tflite")), texts, beam)
 
 
-def test_many_sentences_go_through_several_interpreters_in_order(interpreter, tflite_file, pairs):
+def without_batches(file):
+    file.model.signatureDefs = [entry for entry in file.model.signatureDefs if not entry.signatureKey.startswith(b"_")]
+
+
+@pytest.mark.parametrize("edit", [None, quantize_weights, without_batches])
+def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, pairs, tmp_path, edit):
+    file = Flatbuffer(tflite_file.read_bytes())
+    if edit:
+        edit(file)
+    (path := tmp_path / "m.tflite").write_bytes(file.to_bytes())
     texts = [source for source, _ in pairs[:100]]
-    found = open_artefact(tflite_file)[0].search(texts, 4, 1)
-    assert [best for (best,) in found] == [run(interpreter, text.encode()) for text in texts]
+    texts[5:5] = ["\x01", "a\udcff", "🙂" * 11, "a" * 100_000, "🙂 a", "猫" * 39]
+    alone = Interpreter(str(path))
+    expected = [run(alone, text.encode("utf-8", "surrogatepass")) for text in texts]
+    assert [best for (best,) in open_artefact(path)[0].search(texts, 4, 1)] == expected
+    assert {status for _, _, status in expected} >= {0, 1, 2}
+
+
+@pytest.mark.filterwarnings("ignore:.*preserve_all_tensors")
+def test_cost_follows_the_sentence_and_not_the_length_limit(translator, tflite_file, pairs):
+    def computed_values(content, text):
+        interpreter = Interpreter(model_content=content, experimental_preserve_all_tensors=True)
+        run(interpreter, text.encode())
+        graphs = map(interpreter.get_tensor_details, range(interpreter.num_subgraphs()))
+        return sum(np.prod(tensor["shape"]) for graph in graphs for tensor in graph)
+
+    roomy = kt.Translator(translator.model, translator.tokenizers, max_length=100 * translator.max_length)
+    own, text = tflite_file.read_bytes(), pairs[0][0]
+    assert computed_values(convert(roomy, 4).to_bytes(), text) == pytest.approx(computed_values(own, text), abs=10)
+    assert computed_values(own, text * 2) > computed_values(own, text) + 1000
 
 
 def test_xnnpack_is_applied(python, tflite_file):
@@ -64,12 +95,17 @@ Interpreter(sys.argv[1]).get_signature_runner("translate")(text=numpy.zeros(0, n
 def test_the_signatures_share_one_search_that_is_free_of_repeated_work(translator, tflite_file):
     graphs, config = Flatbuffer(tflite_file.read_bytes()).graphs, translator.model.config
     encoder, step = sorted((graph for graph in graphs if graph.find(Op.FULLY_CONNECTED)), key=writes_cache)
-    assert len(step.find(Op.FULLY_CONNECTED)) <= 8 * config.decoder_layers + 1
-    assert len(step.find(Op.RANGE)) == 1
+    # Queries, keys and values come from one product, and the source's keys and values from another.
+    assert len(step.find(Op.FULLY_CONNECTED)) == 6 * config.decoder_layers + 1
+    assert len(encoder.find(Op.FULLY_CONNECTED)) == 4 * config.encoder_layers + 1
+    assert all(step.value(reshape.inputs[1]) is not None for reshape in step.find(Op.RESHAPE))
+    # LiteRT plans a loop anew at each turn if any of these can change a shape in it.
+    assert not step.find(Op.RANGE) + step.find(Op.FILL)
+    assert all(-1 not in step.shape(top_k.inputs[0]) for top_k in step.find(Op.TOPK_V2))
     for graph in (encoder, step):
         assert len(graph.find(Op.MEAN)) == len(graph.find(Op.RSQRT)) + 1
+        assert all(len(graph.shape(mean.inputs[0])) == 2 for mean in graph.find(Op.MEAN))
         assert not graph.find(Op.COS)
-        assert all(graph.value(reshape.inputs[1]) is not None for reshape in graph.find(Op.RESHAPE))
 
 
 def writes_cache(graph):

@@ -45,6 +45,16 @@ def test_cached_decoding_equals_uncached_with_several_hypotheses_a_sentence(mode
         assert_allclose(logits, expected[:, position], atol=1e-5)
 
 
+def test_hypotheses_that_share_a_cache_each_see_only_their_own_tokens(model):
+    targets = np.concatenate([TARGET, TARGET[:, ::-1], TARGET + 1], axis=1).reshape(6, 5)
+    expected = model({"source": np.repeat(SOURCE, 3, axis=0), "target": targets})
+    memory, cache = model.encode(SOURCE), model.decoder.empty_cache(2)
+    for position in range(5):
+        visible = np.tile(np.eye(3, dtype=bool), (2, 1, position + 1))
+        logits, cache = model.decode_step(targets[:, position], position, cache, memory, visible=visible)
+        assert_allclose(logits, expected[:, position], atol=1e-5)
+
+
 def test_the_hidden_states_are_those_of_the_functional_graph(model):
     assert_allclose(model.projection(model.hidden_states(INPUTS)), model(INPUTS), atol=1e-6)
 

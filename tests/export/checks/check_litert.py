@@ -21,6 +21,13 @@ def translate_all(path, texts):
     return [(out["translation"].tobytes().decode(), float(out["score"]), int(out["status"])) for out in outputs]
 
 
+def check_batch(interpreter, text, alone):
+    """What the `translate` command does with many lines."""
+    source = interpreter.get_signature_runner("_read")(text=np.frombuffer(text, np.uint8))["source"]
+    out = interpreter.get_signature_runner("_translate_batch")(sources=np.stack([source] * 3))
+    assert out["translations"].tobytes() == (alone.encode() + b"\xfd") * 3
+
+
 def check(path, cases):
     texts = [bytes.fromhex(case["text"]) for case in cases]
     results = translate_all(path, texts)
@@ -39,6 +46,7 @@ def check(path, cases):
     interpreter = Interpreter(str(path))
     assert json.loads(interpreter.get_signature_runner("metadata")()["json"].tobytes())["format_version"] >= 1
     assert int(interpreter.get_signature_runner("translate_ids")(ids=np.array([-1], np.int32))["status"]) == 2
+    check_batch(interpreter, texts[0], results[0][0])
     if sys.platform == "linux":
         assert str(path.resolve()) in Path("/proc/self/maps").read_text(encoding="utf-8"), "the file is not mapped"
 
