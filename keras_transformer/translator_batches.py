@@ -17,8 +17,8 @@ from keras_transformer.decoding.problem import IMPOSSIBLE
 from keras_transformer.decoding.rules import NO_TOKEN
 from keras_transformer.errors import ModelError
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translation import BYTES_PER_TOKEN, SPARE_TOKENS, Request, Scored, Status, Translation
-from keras_transformer.translator_graph import Found, Rules, ruled_limit, score_ids, search_ids
+from keras_transformer.translation import BYTES_PER_TOKEN, Request, Scored, Status, Translation
+from keras_transformer.translator_graph import Found, Rules, own_limit, ruled_limit, score_ids, search_ids
 
 if TYPE_CHECKING:
     from keras_transformer.translator import Translator
@@ -98,7 +98,7 @@ class BatchRunner:
     ) -> tuple[NDArray, NDArray]:
         """Return the `prefix` and `uniform` of `Rules`."""
         width = max(map(len, prefixes))
-        limit = int(ruled_limit(self._translator.length_ratio * longest + SPARE_TOKENS, width, options))
+        limit = int(ruled_limit(own_limit(self._translator, longest), width, options))
         uniform = np.zeros((len(requests), limit + 1), np.float32)
         for row, request in enumerate(requests if options.samples else []):
             uniform[row] = np.random.default_rng(request.seed).random(limit + 1, np.float32)

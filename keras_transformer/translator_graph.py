@@ -50,28 +50,28 @@ def search_ids(
     too_long = lengths > translator.max_length
     lengths = tf.where(too_long, 0, lengths)
     source = _with_end(ids, lengths, translator.source_tokenizer)
-    limit = translator.length_ratio * lengths + SPARE_TOKENS
+    limit = own_limit(translator, lengths)
     if rules is not None:
         prefix_lengths = tf.reduce_sum(tf.cast(rules.prefix != NO_TOKEN, tf.int32), axis=1)
         limit = ruled_limit(limit, prefix_lengths, rules.options)
-    # A limit of 0 ends an empty or refused sentence at the first step.
     limit = tf.where(lengths > 0, limit, 0)
 
     step, cache = _decoder(translator.model, source, beam)
     problem = problem_of(translator, step)
     if rules is not None:
         problem, cache = with_rules(problem, cache, rules.options, Given(limit, rules.prefix, rules.uniform), beam)
-    best = search(problem, cache, limit, beam, n_best)
+    best, status = search(problem, cache, limit, beam, n_best)
+    return Found(best, tf.where(tf.expand_dims(too_long, 1), int(Status.TOO_LONG), status))
 
-    limit, too_long = tf.expand_dims(limit, 1), tf.expand_dims(too_long, 1)
+
+def search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> Found:
+    """A sentence whose limit [batch] is 0 gets an empty translation, with a score of 0."""
+    best = greedy_search(problem, cache, limit) if beam == 1 else beam_search(problem, cache, limit, beam, n_best)
+    limit = tf.reshape(limit, [-1, 1])
     searched = limit > 0
     status = tf.where(searched & (best.lengths >= limit), int(Status.REACHED_LIMIT), int(Status.OK))
     scores = tf.where(searched | (best.scores < IMPOSSIBLE / 2), best.scores, 0.0)
-    return Found(best._replace(scores=scores), tf.where(too_long, int(Status.TOO_LONG), status))
-
-
-def search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
-    return greedy_search(problem, cache, limit) if beam == 1 else beam_search(problem, cache, limit, beam, n_best)
+    return Found(best._replace(scores=scores), status)
 
 
 def _decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[Step, Cache]:
@@ -90,6 +90,11 @@ def _decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[Step, Ca
 
     batch = tf.shape(source)[0]
     return step, Cache(regroup(model.decoder.empty_cache(batch * beam), batch, beam), model.encode(source))
+
+
+def own_limit(translator: Translator, lengths: tf.Tensor | int) -> tf.Tensor:
+    """Return the most tokens of a translation, for sources of these lengths."""
+    return translator.length_ratio * lengths + SPARE_TOKENS
 
 
 def ruled_limit(own: tf.Tensor, prefix_lengths: tf.Tensor, options: SearchOptions) -> tf.Tensor:

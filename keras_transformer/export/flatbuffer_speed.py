@@ -19,6 +19,7 @@ _SMALL = 8  # Constants of up to this size are compared by value.
 
 def speed_up(file: Flatbuffer) -> None:
     # Fusing hides the products from the rewrites that change their weights, and needs the transposes.
+    # `_plan_top_k` hides which sizes change, so it comes last.
     products = (fold_attention_scales, centre_residuals, fold_norms, fuse_heads)
     for graph in file.graphs:
         for rewrite in (

@@ -1,7 +1,8 @@
 """The decoder's cache in TFLite, where a loop copies all that changes at each turn, and plans anew for each shape.
 
 Steps write in place, so shapes change only when the cache is full. A sentence's hypotheses share one cache. Each owns
-only a mask of the places that hold its tokens, so beam search reorders masks and never keys or values.
+only a mask of the places that hold its tokens, so beam search reorders masks and never keys or values. In return,
+attention's cost grows with the square of the beam.
 
 In beam search a full cache joins an older part, which steps only read, and which the loop need not copy. Greedy search
 has too little to copy for that to pay, and lengthens its one part.
@@ -17,7 +18,8 @@ from keras_transformer.layers.cache import KeyValue
 from keras_transformer.models.transformer import Memory, Transformer
 
 # Every step pays for unused places, and a change of shape costs about two steps. So there is room for a short
-# translation, which is a little longer than its source. The most that there is fills XNNPACK's blocks of 32 places.
+# translation, which is a little longer than its source. At beam 4, the most just fits the 64 places that XNNPACK
+# packs in two blocks.
 _SPARE_STEPS, _MOST_STEPS = 4, 15
 
 

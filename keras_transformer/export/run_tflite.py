@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,16 +40,17 @@ class TFLiteRunner(Export):
             signatures = self._new_signatures()
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
-        self._idle, self._takes_batches = [signatures], "_translate_batch" in signatures
+        self._idle = [signatures]
+        self._fewest_for_batches = 2 if "_translate_batch" in signatures else math.inf
 
     def ways(self) -> list[Self]:
-        one_by_one = copy.copy(self)
-        one_by_one._takes_batches = False
-        return [one_by_one, self]
+        one_by_one, in_batches = copy.copy(self), copy.copy(self)
+        one_by_one._fewest_for_batches, in_batches._fewest_for_batches = math.inf, 1
+        return [one_by_one, in_batches]
 
     def _translate(self, sentences: list[bytes]) -> list[Translation]:
         groups = [sentences[start : start + _GROUP] for start in range(0, len(sentences), _GROUP)]
-        if len(sentences) == 1 or not self._takes_batches:
+        if len(sentences) < self._fewest_for_batches:
             return self._map(_translate_each, groups)
         read = self._map(_read_each, groups)
         batches = self._batches([len(sentence["source"]) for sentence in read])

@@ -11,9 +11,9 @@ from keras_transformer.export.graph_cache import SharedCache
 from keras_transformer.export.graph_detokenizer import GraphDetokenizer
 from keras_transformer.export.graph_tokenizer import GraphTokenizer
 from keras_transformer.export.metadata import Metadata
-from keras_transformer.translation import SPARE_TOKENS, Status
+from keras_transformer.translation import Status
 from keras_transformer.translator import Translator
-from keras_transformer.translator_graph import lacks_language, problem_of, search
+from keras_transformer.translator_graph import lacks_language, own_limit, problem_of, search
 
 _OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
 
@@ -75,7 +75,7 @@ class TFLiteGraph:
         return {"source": source[tf.where(refusal > _OK, count, 0) :], "refusal": refusal}
 
     def _translate_batch(self, sources: tf.Tensor) -> Outputs:
-        """Each translation is followed by the byte `END`."""
+        """Each translation is followed by the byte `END_OF_TEXT`."""
         ids, lengths, scores, status = _call_search(sources)
         ids = tf.pad(tf.reshape(ids, [length(sources), -1]), [[0, 0], [0, 1]])
         places, lengths = tf.range(tf.shape(ids)[1]), tf.reshape(lengths, [-1, 1])
@@ -86,17 +86,10 @@ class TFLiteGraph:
     def _search(self, sources: tf.Tensor) -> Outputs:
         """The model and the search. No source is padded, so each gets the very arithmetic that it would get alone."""
         count = tf.shape(sources)[1] - 1
-        # A limit of 0 ends an empty sentence at the first step.
-        limit = tf.where(count > 0, self._translator.length_ratio * count + SPARE_TOKENS, 0)
+        limit = tf.fill([length(sources)], tf.where(count > 0, own_limit(self._translator, count), 0))
         cache = SharedCache(self._translator.model, sources, self._beam)
-        problem = problem_of(self._translator, cache.step, cache.room)
-        best = search(problem, cache.first, tf.fill([length(sources)], limit), self._beam)
-        return {
-            "ids": best.ids,
-            "lengths": best.lengths,
-            "scores": tf.where(count > 0, best.scores, 0.0),
-            "statuses": tf.where(best.lengths >= tf.maximum(limit, 1), int(Status.REACHED_LIMIT), _OK),
-        }
+        best, status = search(problem_of(self._translator, cache.step, cache.room), cache.first, limit, self._beam)
+        return {"ids": best.ids, "lengths": best.lengths, "scores": best.scores, "statuses": status}
 
 
 def _search_one(source: tf.Tensor, refusal: tf.Tensor) -> tuple[tf.Tensor, Outputs]:

@@ -49,6 +49,8 @@ def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, 
     texts = ["", "I", *(target for _, target in pairs[:10]), "the cat " * 15]
     assert untrained.search(texts, beam)[-1][0].status == 3
     assert_translates_like(untrained, Interpreter(str(tmp_path / "m.tflite")), texts, beam)
+    together = open_artefact(tmp_path / "m.tflite")[0].search(texts, beam, 1)
+    assert [best.text for (best,) in together] == [best.text for (best,) in untrained.search(texts, beam)]
 
 
 def without_batches(file):
