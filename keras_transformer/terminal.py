@@ -1,18 +1,26 @@
 """Messages and progress bars on standard error. A user's text stays text there."""
 
+import contextlib
+import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
-from rich import progress as bars
-from rich.console import Console
+if TYPE_CHECKING:
+    from rich.console import Console
 
 T = TypeVar("T")
 
-console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@functools.cache
+def console() -> "Console":
+    """A command that has nothing to say need not wait for rich to be imported."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
@@ -22,17 +30,28 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """Print one line on standard error."""
-    console.print(printable(message))
+    console().print(printable(message))
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Yield a function that shows a count, if standard error is a terminal."""
+    from rich import progress as bars
+
+    columns = (label, bars.BarColumn(), "{task.completed:,.0f}", bars.TimeElapsedColumn())
+    hidden = not console().is_terminal
+    with bars.Progress(*columns, console=console(), transient=True, redirect_stdout=False, disable=hidden) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda count: bar.update(task, completed=count)
 
 
 def counted(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield the items, with a progress bar if standard error is a terminal."""
-    if not console.is_terminal:
+    if not console().is_terminal:
         yield from items
         return
-    columns = (label, bars.BarColumn(), "{task.completed:,.0f}", bars.TimeElapsedColumn())
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task, stream = bar.add_task("", total=total), iter(items)
+    with progress_bar(label, total) as show:
+        done, stream = 0, iter(items)
         while chunk := list(itertools.islice(stream, 1000)):
             yield from chunk
-            bar.advance(task, len(chunk))
+            show(done := done + len(chunk))

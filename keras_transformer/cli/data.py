@@ -5,7 +5,6 @@ import sys
 from typing import Annotated
 
 import typer
-from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from keras_transformer.cli.corpus_options import (
     Columns,
@@ -22,7 +21,7 @@ from keras_transformer.cli.corpus_options import (
 )
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import SkipReport
-from keras_transformer.terminal import console, printable, say
+from keras_transformer.terminal import printable, progress_bar, say
 
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus before training on it.")
 
@@ -67,8 +66,6 @@ def check(
         held_name = f"the validation data ({validation.name})"
         if warning := check_direction(corpus.name, corpus.languages, held_name, validation.languages):
             say(f"Warning: {warning}")
-    parts = ("Checking", BarColumn(), "{task.completed:,.0f} pairs", TimeElapsedColumn())
-    with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("", total=None)
-        report = check_corpus(corpus, validation, lambda pairs: progress.update(task, completed=pairs))
+    with progress_bar("Checking pairs") as show:
+        report = check_corpus(corpus, validation, show)
     print(json.dumps(report.as_json()) if as_json else "\n".join(map(printable, report.as_lines())))

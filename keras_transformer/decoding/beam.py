@@ -34,7 +34,7 @@ def beam_search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_b
         # An ending counts only if it would have made the beam. Without that, the small probability that label
         # smoothing leaves on an early end would beat a long translation.
         at_limit = position >= state.limit
-        ends = ((ended >= log_probabilities[:, -1:]) & (position > only_blank)) | at_limit
+        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0) & ~only_blank) | at_limit
         ends &= (ended > IMPOSSIBLE / 2) & ~state.done
         scores = tf.where(ends, problem.score(ended, position), IMPOSSIBLE)
         best = _best_of(state.best, Hypotheses(live.ids, tf.zeros_like(live.last) + position, scores), n_best)

@@ -25,33 +25,53 @@ class Extensions(NamedTuple):
 def extend(problem: Problem, logits: tf.Tensor, log_probabilities: tf.Tensor, only_blank: tf.Tensor) -> Extensions:
     """logits [batch·beam, vocabulary] follow hypotheses whose log_probabilities and only_blank are [batch, beam]."""
     beam, vocabulary = log_probabilities.shape[1], logits.shape[1]
-    count = -(-vocabulary // _BLOCK)
     # Banned tokens count in the softmax, which keeps a score the model's own probability.
     offsets = log_probabilities
     if not problem.normalized:
         offsets -= tf.reshape(_log_sum_exp(logits), [-1, beam])
-    ended = tf.reshape(tf.gather(logits, [problem.end_id], axis=1), [-1, beam]) + offsets
 
-    bans = np.zeros((2, count * _BLOCK), np.float32)  # The second row is for a hypothesis that is only a blank.
-    bans[:, [*problem.banned_ids, problem.end_id]], bans[:, vocabulary:] = IMPOSSIBLE, _FILLER
+    def followed_by(token: int) -> tf.Tensor:
+        return tf.reshape(tf.gather(logits, [token], axis=1), [-1, beam]) + offsets
+
+    # Whether a blank may follow differs by hypothesis, so it is a candidate apart from the blocks.
+    blank = None
+    bans = np.full(-(-vocabulary // _BLOCK) * _BLOCK, _FILLER, np.float32)
+    bans[:vocabulary] = 0
+    bans[[*problem.banned_ids, problem.end_id]] = IMPOSSIBLE
     if problem.blank_id is not None:
-        bans[1, problem.blank_id] = IMPOSSIBLE
-    # With three axes, the table is no weight matrix for int8 to round.
-    ban = tf.gather(bans.reshape(2, count, _BLOCK), only_blank)
-    filled = tf.pad(logits, [[0, 0], [0, -vocabulary % _BLOCK]]) if vocabulary % _BLOCK else logits
-    blocks = tf.reshape(tf.reshape(filled, [-1, beam, count, _BLOCK]) + ban, [-1, beam * count, _BLOCK])
-    peaks = tf.reduce_max(blocks, axis=2)
-    if beam == 1:
-        kept = tf.math.top_k(peaks).indices
-        best, places = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
-        return Extensions(best + offsets, kept * _BLOCK + places, tf.zeros_like(kept), ended)
+        bans[problem.blank_id] = _FILLER
+        blank = problem.blank_id, tf.where(only_blank, _FILLER, followed_by(problem.blank_id))
 
-    peaks = tf.reshape(peaks, [-1, beam, count]) + tf.expand_dims(offsets, 2)
+    filled = tf.pad(logits, [[0, 0], [0, len(bans) - vocabulary]]) if len(bans) > vocabulary else logits
+    blocks = tf.reshape(filled + bans, [-1, beam * len(bans) // _BLOCK, _BLOCK])
+    return Extensions(*(_best if beam == 1 else _best_few)(blocks, offsets, blank), followed_by(problem.end_id))
+
+
+def _best(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor] | None) -> tuple[tf.Tensor, ...]:
+    """`_best_few` for a beam of 1, in half of the operators."""
+    kept = tf.math.top_k(tf.reduce_max(blocks, axis=2)).indices
+    best, places = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
+    best, tokens = best + offsets, kept * _BLOCK + places
+    if blank is not None:
+        best, tokens = tf.maximum(blank[1], best), tf.where(blank[1] > best, blank[0], tokens)
+    return best, tokens, tf.zeros_like(kept)
+
+
+def _best_few(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor] | None) -> tuple[tf.Tensor, ...]:
+    """Rank blocks [batch, beam·count, block] of logits plus offsets [batch, beam], and the blank's id and totals."""
+    beam = offsets.shape[1]
+    count, offsets = blocks.shape[1] // beam, tf.expand_dims(offsets, 2)
+    peaks = tf.reshape(tf.reduce_max(blocks, axis=2), [-1, beam, count]) + offsets
     kept = tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices
-    candidates = pick(blocks, kept) + pick(tf.expand_dims(offsets, 2), kept // count)
-    best, places = tf.math.top_k(tf.reshape(candidates, [-1, beam * _BLOCK]), beam)
-    chosen = pick(kept, places // _BLOCK)
-    return Extensions(best, chosen % count * _BLOCK + places % _BLOCK, chosen // count, ended)
+    candidates = tf.reshape(pick(blocks, kept) + pick(offsets, kept // count), [-1, beam * _BLOCK])
+    # A candidate's number is its place in all of its sentence's blocks.
+    numbers = tf.reshape(tf.expand_dims(kept * _BLOCK, 2) + tf.range(_BLOCK), [-1, beam * _BLOCK])
+    if blank is not None:
+        candidates = tf.concat([candidates, blank[1]], axis=1)
+        numbers = tf.concat([numbers, tf.zeros_like(kept) + (tf.range(beam) * count * _BLOCK + blank[0])], axis=1)
+    best, places = tf.math.top_k(candidates, beam)
+    chosen = pick(numbers, places)
+    return best, chosen % (count * _BLOCK), chosen // (count * _BLOCK)
 
 
 def pick(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:

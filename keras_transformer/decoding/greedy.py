@@ -15,7 +15,7 @@ def greedy_search(problem: Problem, cache: Cache, limit: tf.Tensor) -> Hypothese
         logits, cache = problem.step(state.live, position, state.cache)
         best, only_blank = state.best, problem.only_blank(state.live, position)
         going_on, tokens, _, ended = extend(problem, logits, best.scores, only_blank)
-        ends = ((ended >= going_on) & (position > only_blank)) | (position >= state.limit)
+        ends = ((ended >= going_on) & (position > 0) & ~only_blank) | (position >= state.limit)
         done = state.done | ends
         best = Hypotheses(
             ids=tf.where(tf.equal(places, position), tf.expand_dims(tokens, 2), best.ids),

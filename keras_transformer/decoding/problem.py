@@ -59,9 +59,9 @@ class Problem:
     normalized: bool = False
 
     def only_blank(self, tokens: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
-        """Return 1 where the output so far, whose last tokens these are, is one blank, and else 0."""
+        """Tell where the output so far, whose last tokens these are, is one blank."""
         blank_id = -1 if self.blank_id is None else self.blank_id
-        return tf.cast(tf.equal(tokens, blank_id) & tf.equal(position, 1), tf.int32)
+        return tf.equal(tokens, blank_id) & tf.equal(position, 1)
 
     def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         return penalized(log_probability, length, self.length_penalty)

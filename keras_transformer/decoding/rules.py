@@ -40,9 +40,9 @@ def with_rules(
         limit = each_row(given.limit)
         only_blank = tf.reshape(problem.only_blank(tokens, position), [-1, 1])
         forbidden = tf.reduce_any(tf.equal(vocabulary[:, None], tf.constant(problem.banned_ids, tf.int32)), axis=1)
-        forbidden |= is_end & (position < tf.maximum(options.min_length, only_blank + 1))
+        forbidden |= is_end & ((position < options.min_length) | only_blank)
         if problem.blank_id is not None:
-            no_time_for_text = (limit <= 1) | (only_blank > 0)
+            no_time_for_text = (limit <= 1) | only_blank
             forbidden |= tf.equal(vocabulary, problem.blank_id) & no_time_for_text
         if options.no_repeat_ngram is not None:
             outputs = tf.reshape(history, [-1, position + 1])[:, 1:]

@@ -37,11 +37,11 @@ class Progress(keras.callbacks.Callback):
             bars.TaskProgressColumn(),
             bars.TimeRemainingColumn(),
             bars.TextColumn("{task.description}", markup=False),
-            console=console,
+            console=console(),
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,
-            disable=not console.is_terminal,
+            disable=not console().is_terminal,
         )
         self._task = self._bar.add_task("starting", total=1)
         self._warm = False
@@ -59,11 +59,11 @@ class Progress(keras.callbacks.Callback):
         self._speed = (tokens - self._since[1]) / (now - self._since[0])
         if not self._warm:  # The first step builds the graph, and would drag the first epoch's rate down.
             self._warm, self._since = True, (now, tokens)
-        if now - self._shown_at < (0.25 if console.is_terminal else _QUIET_SECONDS):
+        if now - self._shown_at < (0.25 if console().is_terminal else _QUIET_SECONDS):
             return
         self._shown_at = now
         line = self._describe({"loss": logs["loss"], "tokens_per_second": self._speed or None})
-        if console.is_terminal:
+        if console().is_terminal:
             self._bar.update(self._task, description=line, completed=self._done(batch), refresh=True)
         else:
             say(line)
@@ -75,7 +75,7 @@ class Progress(keras.callbacks.Callback):
         self._shown_at = time.monotonic()
 
     def on_train_end(self, logs: Any = None) -> None:
-        if console.is_terminal:
+        if console().is_terminal:
             self._bar.stop()
 
     def _done(self, batch: int) -> float:
