@@ -20,8 +20,9 @@ from keras_transformer.translation import Status, Translation
 
 # Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
 _GROUP, _MOST_INTERPRETERS = 16, 8
-# Bounds on a batch: its hypotheses, and those times the tokens of a source.
-_BATCH_ROWS, _BATCH_TOKENS = 20, 1024
+# The hypotheses in a batch. More of them share each reading of the weights, but crowd the processor's caches, so only
+# a large model gains from many. The last figure bounds the hypotheses times the tokens of a source.
+_FEW_ROWS, _MANY_ROWS, _LARGE_BYTES, _BATCH_TOKENS = 20, 40, 20_000_000, 1024
 
 Signatures = dict[str, Callable[..., dict[str, NDArray]]]
 
@@ -36,11 +37,12 @@ class TFLiteRunner(Export):
             from ai_edge_litert.interpreter import Interpreter
 
             # Read once, so that later interpreters are of the same model even if the file is replaced.
-            self._new_interpreter = functools.partial(Interpreter, model_content=path.read_bytes())
+            content = path.read_bytes()
+            self._new_interpreter = functools.partial(Interpreter, model_content=content)
             signatures = self._new_signatures()
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
-        self._idle = [signatures]
+        self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
         self._fewest_for_batches = 2 if "_translate_batch" in signatures else math.inf
 
     def ways(self) -> list[Self]:
@@ -63,7 +65,7 @@ class TFLiteRunner(Export):
         batches: list[NDArray] = []
         for length in sorted(set(lengths), reverse=True):
             alike = np.flatnonzero(np.equal(lengths, length))
-            most = max(1, min(_BATCH_ROWS, _BATCH_TOKENS // length) // self.metadata.beam)
+            most = max(1, min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam)
             batches += np.array_split(alike, -(-len(alike) // most))
         return batches
 
