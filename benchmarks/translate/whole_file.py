@@ -1,5 +1,6 @@
 """A file of sentences on all cores, in int8: our `translate` command beside CTranslate2's batches."""
 
+import contextlib
 import json
 import statistics
 import subprocess
@@ -40,15 +41,16 @@ def compare_files(exports: Exports, file: Path, beam: int, rounds: int) -> tuple
 
 
 def _best_peer(exports: Exports, lines: list[str], beam: int) -> Engine:
-    def seconds(engine: Engine) -> float:
-        with Worker(engine, lines[0]) as worker:
-            worker.run([lines, lines])
-        return min(worker.seconds)
-
+    """The settings take turns, since a machine's speed drifts by more than they differ."""
     cores = usable_cores()
     settings = [(cores, 1, batch) for batch in (16, 32, 64, 128, 256)] + [(1, cores, 64)]
-    engines = (exports.peer("int8", beam, workers=one, threads=each, batch=batch) for one, each, batch in settings)
-    return min(engines, key=seconds)
+    engines = [exports.peer("int8", beam, workers=one, threads=each, batch=batch) for one, each, batch in settings]
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(Worker(engine, lines[0])) for engine in engines]
+        for worker in workers * 4:
+            worker.run([lines])
+    seconds = [statistics.median(worker.seconds) for worker in workers]
+    return engines[seconds.index(min(seconds))]
 
 
 def _seconds(command: list) -> float:
