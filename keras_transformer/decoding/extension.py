@@ -44,7 +44,8 @@ def extend(problem: Problem, logits: tf.Tensor, log_probabilities: tf.Tensor, on
 
     filled = tf.pad(logits, [[0, 0], [0, len(bans) - vocabulary]]) if len(bans) > vocabulary else logits
     blocks = tf.reshape(filled + bans, [-1, beam * len(bans) // _BLOCK, _BLOCK])
-    return Extensions(*(_best if beam == 1 else _best_few)(blocks, offsets, blank), followed_by(problem.end_id))
+    best, tokens, parents = (_best if beam == 1 else _best_few)(blocks, offsets, blank)
+    return Extensions(best, tokens, parents, followed_by(problem.end_id))
 
 
 def _best(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor] | None) -> tuple[tf.Tensor, ...]:

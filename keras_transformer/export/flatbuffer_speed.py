@@ -21,16 +21,9 @@ def speed_up(file: Flatbuffer) -> None:
     # Fusing hides the products from the rewrites that change their weights, and needs the transposes.
     # `_plan_top_k` hides which sizes change, so it comes last.
     products = (fold_attention_scales, centre_residuals, fold_norms, fuse_heads)
+    rewrites = (flatten_residuals, *products, fix_reshapes, _merge_repeats, _merge_sines, _trust_ids, _plan_top_k)
     for graph in file.graphs:
-        for rewrite in (
-            flatten_residuals,
-            *products,
-            fix_reshapes,
-            _merge_repeats,
-            _merge_sines,
-            _trust_ids,
-            _plan_top_k,
-        ):
+        for rewrite in rewrites:
             rewrite(graph)
             graph.prune()
     for graph in file.graphs:
@@ -50,9 +43,8 @@ def _merge_repeats(graph: Graph) -> None:
             for index, value in zip(operator.inputs, values, strict=True)
         )
         options = repr(getattr(operator.builtinOptions, "__dict__", None))
-        if (
-            first := firsts.setdefault((graph.kind(operator), arguments, options, graph.tensors[result].type), result)
-        ) != result:
+        first = firsts.setdefault((graph.kind(operator), arguments, options, graph.tensors[result].type), result)
+        if first != result:
             graph.bypass(operator, first)
 
 

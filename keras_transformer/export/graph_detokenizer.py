@@ -61,13 +61,15 @@ class GraphDetokenizer:
         places = compress(lookup(self._starts, ids) + within, (within >= skipped) & (within < sizes))
         data = tf.gather(self._spellings, places)
 
+        doubtful = tf.reduce_max(is_doubtful)
+
         # Repair takes more operators than the rest, and few translations have a piece that could need it. LiteRT
-        # prepares even an unused branch, as far as its first shape that depends on a value: hence the slice.
+        # prepares even an unused branch, as far as its first shape that depends on a value: hence the slice, from 0.
+        # It also lists all of the branch's operators: hence the second branch, which is always taken.
         def repair_all() -> tf.Tensor:
             whole = data[doubtful - 1 :]
             return tf.cond(length(whole) > 0, lambda: _repair(whole), lambda: whole)
 
-        doubtful = tf.reduce_max(is_doubtful)
         return tf.cond(doubtful > 0, repair_all, lambda: data)
 
 
