@@ -49,7 +49,7 @@ def search_ids(
     """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it."""
     too_long = lengths > translator.max_length
     lengths = tf.where(too_long, 0, lengths)
-    source = _with_end(ids, lengths, translator.source_tokenizer)
+    source = with_end(ids, lengths, translator.source_tokenizer.end_id, translator.source_tokenizer.pad_id)
     limit = own_limit(translator, lengths)
     if rules is not None:
         prefix_lengths = tf.reduce_sum(tf.cast(rules.prefix != NO_TOKEN, tf.int32), axis=1)
@@ -114,9 +114,9 @@ def score_ids(
 ) -> tf.Tensor:
     """Return the score [batch] that a search would give each target, or its mean log-probability `per_token`."""
     model, (source, target) = translator.model, translator.tokenizers
-    labels = _with_end(target_ids, target_lengths, target)
+    labels = with_end(target_ids, target_lengths, target.end_id, target.pad_id)
     shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target.start_id)
-    hidden = model.hidden_states({"source": _with_end(ids, lengths, source), "target": shifted})
+    hidden = model.hidden_states({"source": with_end(ids, lengths, source.end_id, source.pad_id), "target": shifted})
     total = forced_log_probability(model.projection, hidden, labels, target_lengths + 1)
     if per_token:
         scores = total / tf.cast(target_lengths + 1, tf.float32)
@@ -155,8 +155,8 @@ def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
     return blank, tuple(piece for piece, text in texts.items() if not text.strip() and piece != blank)
 
 
-def _with_end(ids: tf.Tensor, lengths: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
+def with_end(ids: tf.Tensor, lengths: tf.Tensor, end_id: int, pad_id: int) -> tf.Tensor:
     """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
     places, lengths = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1), tf.expand_dims(lengths, 1)
     ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), places, axis=1)
-    return tf.where(tf.equal(places, lengths), tokenizer.end_id, tf.where(places < lengths, ids, tokenizer.pad_id))
+    return tf.where(tf.equal(places, lengths), end_id, tf.where(places < lengths, ids, pad_id))

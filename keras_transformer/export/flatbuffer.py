@@ -98,13 +98,10 @@ class Graph:
     def add_tensor(self, shape: list[int], dtype: Any) -> int:
         tensor = schema.TensorT()
         tensor.type, tensor.hasRank = _TYPES[np.dtype(dtype)], True
+        tensor.shape = np.abs(np.array(shape, np.int32))
+        tensor.shapeSignature = np.array(shape, np.int32) if -1 in shape else None
         self.tensors.append(tensor)
-        self.set_shape(-1, shape)
         return len(self.tensors) - 1
-
-    def set_shape(self, index: int, shape: list[int]) -> None:
-        self.tensors[index].shape = np.abs(np.array(shape, np.int32))
-        self.tensors[index].shapeSignature = np.array(shape, np.int32) if -1 in shape else None
 
     def add_constant(self, value: NDArray) -> int:
         index, buffer = self.add_tensor(list(value.shape), value.dtype), schema.BufferT()
@@ -161,10 +158,6 @@ class Graph:
             if self._model.subgraphs[signature.subgraphIndex] is subgraph:
                 for entry in (*_listed(signature.inputs), *signature.outputs):
                     entry.tensorIndex = int(renumbered[entry.tensorIndex])
-
-
-def has_activation(operator: Any) -> bool:
-    return bool(getattr(operator.builtinOptions, "fusedActivationFunction", 0))
 
 
 class _SharingBuilder(flatbuffers.Builder):

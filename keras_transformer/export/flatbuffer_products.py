@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
-from keras_transformer.export.flatbuffer import Graph, Op, has_activation
+from keras_transformer.export.flatbuffer import Graph, Op
 
 _MOST_SPLITS = 4  # Older releases of XNNPACK take no wider split.
 
@@ -17,7 +17,7 @@ def fold_attention_scales(graph: Graph) -> None:
     for operator in graph.find(Op.MUL):
         scores, factor = operator.inputs[0], graph.value(operator.inputs[1])
         product = graph.producer(scores, Op.BATCH_MATMUL)
-        if product is None or factor is None or factor.size != 1 or has_activation(operator):
+        if product is None or factor is None or factor.size != 1 or _has_activation(operator):
             continue
         dense = _private_dense(graph, product.inputs[0], Op.RESHAPE, Op.TRANSPOSE)
         if dense and len(graph.readers(scores)) == 1:
@@ -36,7 +36,7 @@ def centre_residuals(graph: Graph) -> None:
     # The MEAN and the SUB read each sum. All but the last are read by the next addition too.
     while total is not None and len(graph.readers(total)) == (3 if chain else 2):
         addition = graph.producer(total, Op.ADD)
-        if addition is None or has_activation(addition):
+        if addition is None or _has_activation(addition):
             break
         earlier, update = sorted(addition.inputs, key=lambda index: index not in subtractions)
         dense = _private_dense(graph, update, Op.RESHAPE)
@@ -59,7 +59,7 @@ def _centres(graph: Graph, subtraction: Any) -> bool:
     """Tell whether this is x - mean(x) over the last axis, and the only use of that mean."""
     values, means = subtraction.inputs
     mean = graph.producer(means, Op.MEAN)
-    if mean is None or mean.inputs[0] != values or has_activation(subtraction) or len(graph.readers(means)) > 1:
+    if mean is None or mean.inputs[0] != values or _has_activation(subtraction) or len(graph.readers(means)) > 1:
         return False
     axes, last = graph.value(mean.inputs[1]), len(graph.shape(values)) - 1
     return mean.builtinOptions.keepDims and axes is not None and axes.ravel().tolist() in ([-1], [last])
@@ -74,7 +74,7 @@ def fold_norms(graph: Graph) -> None:
     shapes = {table.shape for table in tables if table is not None}
     for addition in graph.find(Op.ADD):
         product, readers = graph.producer(addition.inputs[0], Op.MUL), graph.readers(addition.outputs[0])
-        if product is None or has_activation(product) or has_activation(addition):
+        if product is None or _has_activation(product) or _has_activation(addition):
             continue
         gain, offset = graph.value(product.inputs[1]), graph.value(addition.inputs[1])
         if gain is None or offset is None or gain.ndim != 1 or offset.shape != gain.shape:
@@ -131,7 +131,7 @@ def _private_dense(graph: Graph, index: int, *moves: int) -> Any:
     """
     while len(graph.readers(index)) == 1:
         if dense := graph.producer(index, Op.FULLY_CONNECTED):
-            return None if has_activation(dense) or len(_weights(graph, dense)) < 2 else dense
+            return None if _has_activation(dense) or len(_weights(graph, dense)) < 2 else dense
         move = next(filter(None, (graph.producer(index, kind) for kind in moves)), None)
         if move is None:
             break
@@ -141,3 +141,7 @@ def _private_dense(graph: Graph, index: int, *moves: int) -> Any:
 
 def _weights(graph: Graph, dense: Any) -> list[NDArray]:
     return [value for value in map(graph.value, dense.inputs[1:]) if value is not None]
+
+
+def _has_activation(operator: Any) -> bool:
+    return bool(getattr(operator.builtinOptions, "fusedActivationFunction", 0))

@@ -13,7 +13,7 @@ from keras_transformer.export.graph_tokenizer import GraphTokenizer
 from keras_transformer.export.metadata import Metadata
 from keras_transformer.translation import Status
 from keras_transformer.translator import Translator
-from keras_transformer.translator_graph import lacks_language, own_limit, problem_of, search
+from keras_transformer.translator_graph import lacks_language, own_limit, problem_of, search, with_end
 
 _OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
 
@@ -77,10 +77,8 @@ class TFLiteGraph:
     def _translate_batch(self, sources: tf.Tensor) -> Outputs:
         """Each translation is followed by the byte `END_OF_TEXT`."""
         ids, lengths, scores, status = _call_search(sources)
-        ids = tf.pad(tf.reshape(ids, [length(sources), -1]), [[0, 0], [0, 1]])
-        places, lengths = tf.range(tf.shape(ids)[1]), tf.reshape(lengths, [-1, 1])
-        ids = tf.where(places < lengths, ids, self._detokenize.nothing_id)
-        translations = self._detokenize(tf.where(tf.equal(places, lengths), self._detokenize.end_id, ids))
+        ids = tf.reshape(ids, [length(sources), -1])
+        translations = self._detokenize(with_end(ids, lengths, self._detokenize.end_id, self._detokenize.nothing_id))
         return {"translations": translations, "scores": scores, "statuses": status}
 
     def _search(self, sources: tf.Tensor) -> Outputs:
