@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import keras_transformer as kt
-from keras_transformer.quiet import import_tensorflow
+from keras_transformer.base.quiet import import_tensorflow
 
 WORDS, CHUNK = 200_000, 10_000
 
@@ -37,7 +37,7 @@ def write_corpus(path: Path, pairs: int) -> None:
 def measure(corpus: Path, run: Path) -> dict[str, float]:
     kt.training.tune_process(width=128)
     import_tensorflow()
-    from keras_transformer.data.batching import Batches
+    from keras_transformer.training.batching import Batches
     from keras_transformer.training.cluster import Cluster
     from keras_transformer.training.preparation import prepare
     from keras_transformer.training.run_folder import RunFolder

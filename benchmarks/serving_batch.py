@@ -24,7 +24,7 @@ REACHED_LIMIT = 3
 
 def write_model(options: argparse.Namespace, path: Path) -> bytes:
     """Export a model with random weights, and return a text of its greatest length."""
-    from keras_transformer.quiet import import_tensorflow
+    from keras_transformer.base.quiet import import_tensorflow
 
     import_tensorflow()
     import keras
@@ -46,7 +46,7 @@ def write_model(options: argparse.Namespace, path: Path) -> bytes:
 
 
 def load_saved_model(path: Path, signature: str) -> Callable[[list[bytes]], Any]:
-    from keras_transformer.quiet import native_output_hidden
+    from keras_transformer.base.quiet import native_output_hidden
 
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # As in the Compose file.
     with native_output_hidden():

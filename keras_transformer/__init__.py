@@ -2,26 +2,28 @@
 
 from typing import TYPE_CHECKING
 
+from keras_transformer.base.lazy import lazy_attributes, register_with_keras
 from keras_transformer.errors import KerasTransformerError
-from keras_transformer.lazy import lazy_attributes, register_with_keras
 
 if TYPE_CHECKING:
     from keras_transformer import export, layers, training
-    from keras_transformer.data.batching import token_batches
+    from keras_transformer.base.atomic import atomic_path
+    from keras_transformer.base.model_paths import locate_model
     from keras_transformer.data.corpus import read_pairs
     from keras_transformer.decoding.options import SearchOptions
     from keras_transformer.inspection.weights import attention_weights
-    from keras_transformer.models.bert import Bert
-    from keras_transformer.models.bert_config import BertConfig
+    from keras_transformer.models.bert.config import BertConfig
+    from keras_transformer.models.bert.model import Bert
     from keras_transformer.models.config import TransformerConfig
     from keras_transformer.models.transformer import Transformer
-    from keras_transformer.pretrained.bert import load_bert
-    from keras_transformer.pretrained.marian import load_marian
+    from keras_transformer.pretrained.bert.importer import load_bert
+    from keras_transformer.pretrained.marian.importer import load_marian
+    from keras_transformer.runtime.results import Status, Translation
     from keras_transformer.text.tokenizer import Tokenizer
     from keras_transformer.text.wordpiece import WordPieceTokenizer
-    from keras_transformer.translation import Status, Translation
-    from keras_transformer.translator import Translator
-    from keras_transformer.translator_file import load_translator
+    from keras_transformer.training.batching import token_batches
+    from keras_transformer.translator.loading import load_translator
+    from keras_transformer.translator.translator import Translator
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,12 +38,14 @@ __all__ = [
     "Translation",
     "Translator",
     "WordPieceTokenizer",
+    "atomic_path",
     "attention_weights",
     "export",
     "layers",
     "load_bert",
     "load_marian",
     "load_translator",
+    "locate_model",
     "read_pairs",
     "token_batches",
     "training",
@@ -50,24 +54,26 @@ __all__ = [
 __getattr__ = lazy_attributes(
     __name__,
     {
-        "Bert": "models.bert",
-        "BertConfig": "models.bert_config",
+        "Bert": "models.bert.model",
+        "BertConfig": "models.bert.config",
         "SearchOptions": "decoding.options",
-        "Status": "translation",
+        "Status": "runtime.results",
         "Tokenizer": "text.tokenizer",
         "Transformer": "models.transformer",
         "TransformerConfig": "models.config",
-        "Translation": "translation",
-        "Translator": "translator",
+        "Translation": "runtime.results",
+        "Translator": "translator.translator",
         "WordPieceTokenizer": "text.wordpiece",
+        "atomic_path": "base.atomic",
         "attention_weights": "inspection.weights",
         "export": "",
         "layers": "",
-        "load_bert": "pretrained.bert",
-        "load_marian": "pretrained.marian",
-        "load_translator": "translator_file",
+        "load_bert": "pretrained.bert.importer",
+        "load_marian": "pretrained.marian.importer",
+        "load_translator": "translator.loading",
+        "locate_model": "base.model_paths",
         "read_pairs": "data.corpus",
-        "token_batches": "data.batching",
+        "token_batches": "training.batching",
         "training": "",
     },
 )
@@ -76,7 +82,7 @@ register_with_keras(
     __name__,
     {
         "AdditiveAttention": "layers",
-        "Bert": "models.bert",
+        "Bert": "models.bert.model",
         "CausalMask": "layers",
         "Decoder": "layers",
         "DecoderBlock": "layers",
@@ -96,7 +102,7 @@ register_with_keras(
         "SmoothedCrossEntropy": "training.loss",
         "TokenEmbedding": "layers",
         "Transformer": "models.transformer",
-        "Translator": "translator",
+        "Translator": "translator.translator",
         "WarmupSchedule": "training.schedule",
         "WordPieceTokenizer": "text.wordpiece",
     },

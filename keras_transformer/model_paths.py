@@ -1,17 +1,5 @@
-"""Where a model's file is: in a run folder, or in the package."""
+"""Users' copies of `training/distill.py` import this path."""
 
-import os
-from pathlib import Path
+from keras_transformer.base.model_paths import locate_model as locate
 
-RUN_MODEL, RUN_RECORD = "model.keras", "run.json"
-STARTER = Path("starter")
-
-
-def locate(model: str | os.PathLike[str]) -> Path:
-    """Return the path as it is, but for the name `starter`, which means the packaged model if nothing here has it."""
-    path = Path(model)
-    return packaged_starter() if path == STARTER and not path.exists() else path
-
-
-def packaged_starter() -> Path:
-    return Path(__file__).parent / "starter" / "zh-en.keras"
+__all__ = ["locate"]

@@ -15,7 +15,7 @@ import typer
 
 import keras_transformer as kt
 from keras_transformer.cli.main import app
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "keras_transformer/starter/README.md"]

@@ -14,8 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from keras_transformer.atomic import atomic_path
-from keras_transformer.model_paths import locate
+from keras_transformer import atomic_path, locate_model
 
 # The teacher starts anew for each part, and an interruption loses at most one.
 PART_LINES = 20_000
@@ -24,7 +23,9 @@ FILES, READING = ("data", "source", "target"), ("columns", "encoding")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--teacher", type=locate, required=True, metavar="MODEL", help="any model that translate takes")
+    parser.add_argument(
+        "--teacher", type=locate_model, required=True, metavar="MODEL", help="any model that translate takes"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for all that is made")
     parser.add_argument("--beam", action="append", metavar="N", help="the teacher's beam size")
     parser.add_argument("--target-language", action="append", dest="target-language", help="for a multilingual teacher")

@@ -10,7 +10,7 @@ import zipfile
 import h5py
 import numpy as np
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer import atomic_path
 
 WEIGHTS = "model.weights.h5"
 

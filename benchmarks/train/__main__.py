@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 import keras_transformer as kt
-from keras_transformer.quiet import import_tensorflow
+from keras_transformer.base.quiet import import_tensorflow
 
 OURS, PYTORCH = "keras_transformer", "PyTorch `nn.Transformer`"
 # Vocabulary, warm-up steps, rounds, and steps a round.

@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from benchmarks.train.protocol import Batch
-from keras_transformer.data.batching import SIGNATURE
+from keras_transformer.training.batching import SIGNATURE
 
 
 def fit_on(model: keras.Model, batches: list[Batch]) -> None:

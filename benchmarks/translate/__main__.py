@@ -9,8 +9,8 @@ import re
 import sys
 from pathlib import Path
 
+from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM
-from keras_transformer.quiet import import_tensorflow
 
 # Float32 greedy search differs between the engines only at near ties.
 _LEAST_AGREEMENT = 0.98
@@ -44,9 +44,9 @@ def measure(options: argparse.Namespace) -> dict[str, float]:
     """Print the tables, and return our speed divided by the peer's: the lowest, where a key has several rows."""
     from benchmarks.translate import latency, models, uncached, whole_file
     from benchmarks.translate.tables import print_table, search_name
-    from keras_transformer.scoring import score_translations
-    from keras_transformer.terminal import say
-    from keras_transformer.translator_file import load_translator
+    from keras_transformer.base.terminal import say
+    from keras_transformer.training.metrics import score_translations
+    from keras_transformer.translator.loading import load_translator
 
     def sample(name: str, count: int) -> list[str]:
         lines, count = models.lines_of(data / name), -(-count // 10) if options.quick else count

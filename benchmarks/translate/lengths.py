@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.translate.tables import print_table
 from benchmarks.translate.worker import Engine, Worker
-from keras_transformer.quiet import import_tensorflow
+from keras_transformer.base.quiet import import_tensorflow
 
 SHAPES = {
     "tiny": ("tiny", {}),

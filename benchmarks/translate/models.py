@@ -13,12 +13,12 @@ from ai_edge_litert.schema_py_generated import TensorType
 import keras_transformer as kt
 from benchmarks.translate.peer_weights import write_peer_weights
 from benchmarks.translate.worker import Engine
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.terminal import say
 from keras_transformer.data.lines import read_lines
-from keras_transformer.export.flatbuffer import Flatbuffer
-from keras_transformer.export.flatbuffer_int8 import quantize_weights
-from keras_transformer.export.to_tflite import convert
-from keras_transformer.terminal import say
+from keras_transformer.export.litert.flatbuffer import Flatbuffer
+from keras_transformer.export.litert.passes.int8 import quantize_weights
+from keras_transformer.export.litert.writer import convert
 
 BEAMS, PRECISIONS = (1, 4), ("float32", "int8")
 _VOCABULARY = {"tiny": 8000, "base": 32000}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_transformer.translation import SPARE_TOKENS
-from keras_transformer.translator import Translator
+from keras_transformer.runtime.results import SPARE_TOKENS
+from keras_transformer.translator.translator import Translator
 
 
 def write_peer_weights(translator: Translator, folder: Path) -> None:

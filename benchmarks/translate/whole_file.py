@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.translate.models import Exports, lines_of
 from benchmarks.translate.tables import search_name
 from benchmarks.translate.worker import Engine, Worker
-from keras_transformer.export.run_tflite import usable_cores
+from keras_transformer.runtime.tflite import usable_cores
 
 HEADER = ("search", "timed", "speed ratio", "lines/s", "CTranslate2's best setting")
 

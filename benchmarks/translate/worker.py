@@ -70,7 +70,7 @@ def _loader(kind: str) -> Callable[..., Translate]:
     from ai_edge_litert.interpreter import Interpreter
 
     if kind == "artefact":
-        from keras_transformer.export.artefacts import open_artefact
+        from keras_transformer.translator.artefacts import open_artefact
 
         def as_the_command_does(path: str) -> Translate:
             artefact, beam = open_artefact(Path(path))

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.base.quiet import import_tensorflow
+from keras_transformer.base.terminal import say
 from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.errors import SettingsError
-from keras_transformer.quiet import import_tensorflow
-from keras_transformer.terminal import say
 
 
 def attention(
@@ -35,7 +35,7 @@ def attention(
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It reports on its font cache and on fonts' weights.
     from keras_transformer.inspection.heat_maps import draw_attention
     from keras_transformer.inspection.weights import attention_weights
-    from keras_transformer.translator_file import load_translator
+    from keras_transformer.translator.loading import load_translator
 
     translator = load_translator(model).into(target_language)
     with warnings.catch_warnings(record=True) as caught:

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.terminal import say
 from keras_transformer.data.corpus import Corpus, read_pairs
 from keras_transformer.errors import DataError
-from keras_transformer.terminal import say
 
 
 def _files(flag: str, description: str) -> typer.models.OptionInfo:

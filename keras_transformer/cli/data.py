@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.terminal import printable, progress_bar, say
 from keras_transformer.cli.corpus_options import (
     Columns,
     Data,
@@ -21,7 +22,6 @@ from keras_transformer.cli.corpus_options import (
 )
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import SkipReport
-from keras_transformer.terminal import printable, progress_bar, say
 
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus before training on it.")
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.models.config import PRESETS
-from keras_transformer.quiet import import_tensorflow
 from keras_transformer.training.process import tune_process
 
 

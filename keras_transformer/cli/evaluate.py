@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from keras_transformer.base.terminal import printable
 from keras_transformer.cli.corpus_options import Encoding
 from keras_transformer.cli.model_options import Beam, Model, TargetLanguage
 from keras_transformer.data.lines import read_aligned_lines
 from keras_transformer.errors import DataError
-from keras_transformer.terminal import printable
 
 if TYPE_CHECKING:
-    from keras_transformer.scoring import Estimate
+    from keras_transformer.training.metrics import Estimate
 
 _METRICS = (("BLEU", "bleu", "signature"), ("chrF", "chrf", "chrf_signature"))
 
@@ -40,9 +40,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Translate a test set and score it with sacreBLEU."""
-    from keras_transformer.export.artefacts import open_artefact
-    from keras_transformer.export.streaming import LineTranslator
-    from keras_transformer.scoring import bootstrap, check_tokenizer, score_translations
+    from keras_transformer.runtime.streaming import LineTranslator
+    from keras_transformer.training.metrics import bootstrap, check_tokenizer, score_translations
+    from keras_transformer.translator.artefacts import open_artefact
 
     if tokenize is not None:
         check_tokenizer(tokenize)

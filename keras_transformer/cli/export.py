@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.base.quiet import import_tensorflow
+from keras_transformer.base.terminal import say
 from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
-from keras_transformer.quiet import import_tensorflow
-from keras_transformer.terminal import say
 
 
 def export(
@@ -37,7 +37,7 @@ def export(
     sentences = _read_samples(samples, model)
     import_tensorflow()
     from keras_transformer import export as writers
-    from keras_transformer.translator_file import load_translator
+    from keras_transformer.translator.loading import load_translator
 
     translator = load_translator(model).into(target_language)
     if artefact_format == "tflite":

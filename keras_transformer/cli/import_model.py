@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.quiet import import_tensorflow
+from keras_transformer.base.terminal import say
 from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.errors import ModelError
-from keras_transformer.quiet import import_tensorflow
-from keras_transformer.terminal import say
 
 
 def import_model(
@@ -25,7 +25,7 @@ def import_model(
     if out.exists() and not force:
         raise ModelError(f"{out} exists. Choose another path, or replace it with --force.")
     import_tensorflow()
-    from keras_transformer.pretrained.marian import load_marian
+    from keras_transformer.pretrained.marian.importer import load_marian
 
     translator = load_marian(checkpoint, target_language=target_language)
     translator.save(out)

@@ -10,10 +10,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from keras_transformer import __version__
+from keras_transformer.base.quiet import DEBUG
+from keras_transformer.base.terminal import say
 from keras_transformer.cli import attention, data, demo, evaluate, export, import_model, score, train, translate
 from keras_transformer.errors import KerasTransformerError, TrainingInterrupted
-from keras_transformer.quiet import DEBUG
-from keras_transformer.terminal import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, train.train, translate.translate, score.score, evaluate.evaluate, export.export):

@@ -8,7 +8,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
 from keras_transformer.errors import SettingsError
 
 Output = Annotated[Path | None, typer.Option("--output", metavar="FILE", help="Default: standard output.")]

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.terminal import say
 from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.model_options import Model, TargetLanguage
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.corpus import Row
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import Skipped, SkipReport
-from keras_transformer.terminal import say
-from keras_transformer.translation import Scored, Status
+from keras_transformer.runtime.results import Scored, Status
 
 _PAIRS = 4000
 
@@ -36,7 +36,7 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
 ) -> None:
     """Print each pair after its score, with tabs between. A pair that is no translation scores low."""
-    from keras_transformer.export.artefacts import open_scorer
+    from keras_transformer.translator.artefacts import open_scorer
 
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     skipped, refused = SkipReport(), 0

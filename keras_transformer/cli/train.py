@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.model_options import TargetLanguage
 from keras_transformer.errors import SettingsError
-from keras_transformer.quiet import import_tensorflow
 from keras_transformer.training.process import tune_process
 from keras_transformer.training.settings import gather_settings, model_config
 

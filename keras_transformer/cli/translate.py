@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
+from keras_transformer.base.model_paths import packaged_starter
 from keras_transformer.cli.corpus_options import Encoding
 from keras_transformer.cli.model_options import Beam, ModelOrStarter, TargetLanguage
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.errors import SettingsError
-from keras_transformer.model_paths import packaged_starter
-from keras_transformer.translation import Translation
+from keras_transformer.runtime.results import Translation
 
 
 def _option(metavar: str, description: str) -> Any:
@@ -41,8 +41,8 @@ def translate(
     seed: Annotated[int | None, _option("N", "Draw the same samples every time.")] = None,
 ) -> None:
     """Translate text, one line for each line."""
-    from keras_transformer.export.artefacts import open_artefact
-    from keras_transformer.export.streaming import LineTranslator
+    from keras_transformer.runtime.streaming import LineTranslator
+    from keras_transformer.translator.artefacts import open_artefact
 
     if n_best is not None and not as_json:
         raise SettingsError("--n-best needs --json, since plain output has one translation a line.")

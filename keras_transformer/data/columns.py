@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from keras_transformer.data.evident import evident_columns
+from keras_transformer.data.column_choice import evident_columns
 from keras_transformer.data.labels import LONGEST_LABEL, fold, is_language_tag, language_of_label
 from keras_transformer.data.languages import language_of_code, normalize_tag, tag_covers
 from keras_transformer.errors import DataError

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.extension import extend, pick
 from keras_transformer.decoding.loop import State, run
-from keras_transformer.decoding.problem import IMPOSSIBLE, Cache, Hypotheses, Problem
+from keras_transformer.decoding.task import IMPOSSIBLE, Cache, DecodingTask, Hypotheses
+from keras_transformer.decoding.top_k import extend, pick
 
 
 class Live(NamedTuple):
@@ -17,7 +17,7 @@ class Live(NamedTuple):
     log_probabilities: tf.Tensor  # [batch, beam]
 
 
-def beam_search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
+def beam_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> Hypotheses:
     """Decode a batch. `limit` [batch] bounds each output's tokens.
 
     A sentence is done once no live hypothesis could enter its n-best list even if its next `beam / 2` tokens
@@ -27,19 +27,19 @@ def beam_search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_b
 
     def advance(position: tf.Tensor, state: State) -> State:
         live = state.live
-        logits, cache = problem.step(live.last, position, state.cache)
-        only_blank = problem.only_blank(live.last, position)
-        log_probabilities, tokens, parents, ended = extend(problem, logits, live.log_probabilities, only_blank)
+        logits, cache = task.step(live.last, position, state.cache)
+        only_blank = task.only_blank(live.last, position)
+        log_probabilities, tokens, parents, ended = extend(task, logits, live.log_probabilities, only_blank)
 
         # An ending counts only if it would have made the beam. Without that, the small probability that label
         # smoothing leaves on an early end would beat a long translation.
         at_limit = position >= state.limit
         ends = ((ended >= log_probabilities[:, -1:]) & (position > 0) & ~only_blank) | at_limit
         ends &= (ended > IMPOSSIBLE / 2) & ~state.done
-        scores = tf.where(ends, problem.score(ended, position), IMPOSSIBLE)
+        scores = tf.where(ends, task.score(ended, position), IMPOSSIBLE)
         best = _best_of(state.best, Hypotheses(live.ids, tf.zeros_like(live.last) + position, scores), n_best)
         # Looking ahead as far as the limit takes much longer, and almost never finds anything better.
-        hope = problem.score(log_probabilities[:, :1], tf.minimum(state.limit, position + (beam + 1) // 2))
+        hope = task.score(log_probabilities[:, :1], tf.minimum(state.limit, position + (beam + 1) // 2))
         done = state.done | at_limit | (hope <= best.scores[:, -1:])
 
         ids = tf.where(tf.equal(places, position), tf.expand_dims(tokens, 2), pick(live.ids, parents))
@@ -49,9 +49,9 @@ def beam_search(problem: Problem, cache: Cache, limit: tf.Tensor, beam: int, n_b
     batch, capacity = tf.shape(limit)[0], tf.shape(places)[0]
     # All hypotheses start alike, so only the first may be extended.
     first_only = tf.tile([[0.0] + [IMPOSSIBLE] * (beam - 1)], [batch, 1])
-    live = Live(tf.zeros([batch, beam, capacity], tf.int32), tf.fill([batch, beam], problem.start_id), first_only)
+    live = Live(tf.zeros([batch, beam, capacity], tf.int32), tf.fill([batch, beam], task.start_id), first_only)
     nothing = Hypotheses.empty(batch, n_best, capacity, score=IMPOSSIBLE)
-    return run(advance, State.start(limit, nothing, live, cache), problem.room)
+    return run(advance, State.start(limit, nothing, live, cache), task.growth)
 
 
 def _best_of(old: Hypotheses, new: Hypotheses, count: int) -> Hypotheses:

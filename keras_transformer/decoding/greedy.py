@@ -2,19 +2,19 @@
 
 import tensorflow as tf
 
-from keras_transformer.decoding.extension import extend
 from keras_transformer.decoding.loop import State, run
-from keras_transformer.decoding.problem import Cache, Hypotheses, Problem
+from keras_transformer.decoding.task import Cache, DecodingTask, Hypotheses
+from keras_transformer.decoding.top_k import extend
 
 
-def greedy_search(problem: Problem, cache: Cache, limit: tf.Tensor) -> Hypotheses:
+def greedy_search(task: DecodingTask, cache: Cache, limit: tf.Tensor) -> Hypotheses:
     """Decode a batch. `limit` [batch] is the most tokens that each output may have."""
     places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
 
     def advance(position: tf.Tensor, state: State) -> State:
-        logits, cache = problem.step(state.live, position, state.cache)
-        best, only_blank = state.best, problem.only_blank(state.live, position)
-        going_on, tokens, _, ended = extend(problem, logits, best.scores, only_blank)
+        logits, cache = task.step(state.live, position, state.cache)
+        best, only_blank = state.best, task.only_blank(state.live, position)
+        going_on, tokens, _, ended = extend(task, logits, best.scores, only_blank)
         ends = ((ended >= going_on) & (position > 0) & ~only_blank) | (position >= state.limit)
         done = state.done | ends
         best = Hypotheses(
@@ -26,6 +26,6 @@ def greedy_search(problem: Problem, cache: Cache, limit: tf.Tensor) -> Hypothese
 
     batch = tf.shape(limit)[0]
     empty = Hypotheses.empty(batch, 1, tf.shape(places)[0], score=0.0)
-    state = State.start(limit, empty, tf.fill([batch, 1], problem.start_id), cache)
-    best = run(advance, state, problem.room)
-    return best._replace(scores=problem.score(best.scores, best.lengths))
+    state = State.start(limit, empty, tf.fill([batch, 1], task.start_id), cache)
+    best = run(advance, state, task.growth)
+    return best._replace(scores=task.score(best.scores, best.lengths))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.problem import Cache, Hypotheses, Room
+from keras_transformer.decoding.task import Cache, CacheGrowth, Hypotheses
 
 
 class State(NamedTuple):
@@ -23,10 +23,10 @@ class State(NamedTuple):
         return cls(tf.zeros([tf.shape(limit)[0], 1], tf.bool), tf.reshape(limit, [-1, 1]), *rest)
 
 
-def run(advance: Callable[[tf.Tensor, State], State], state: State, room: Room | None = None) -> Hypotheses:
+def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: CacheGrowth | None = None) -> Hypotheses:
     """Call `advance(position, state)` for positions 0, 1, … and return each sentence's `best`.
 
-    With `room`, shapes change only when the cache is full, and no sentence is dropped.
+    With `growth`, shapes change only when the cache is full, and no sentence is dropped.
     """
     shapes = tf.nest.map_structure(_loop_shape, state)
 
@@ -39,10 +39,10 @@ def run(advance: Callable[[tf.Tensor, State], State], state: State, room: Room |
     def unfinished(_: tf.Tensor, state: State) -> tf.Tensor:
         return ~tf.reduce_all(state.done)
 
-    if room is not None:
+    if growth is not None:
 
         def fill_cache(position: tf.Tensor, state: State) -> Any:
-            full, state = position + room.steps, state._replace(cache=room.grow(state.cache))
+            full, state = position + growth.steps, state._replace(cache=growth.grow(state.cache))
             return repeat(step, position, state, lambda at, now: unfinished(at, now) & (at < full))
 
         return repeat(fill_cache, tf.constant(0), state, unfinished)[1].best

@@ -4,8 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Self
 
+from keras_transformer.base.settings import check_fields, check_value, setting
 from keras_transformer.errors import SettingsError
-from keras_transformer.settings import check_fields, check_value, setting
 
 DEFAULT_BEAM = 4
 _LONGEST = 10_000

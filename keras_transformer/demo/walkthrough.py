@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from keras_transformer import export
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.terminal import say
 from keras_transformer.data.corpus import read_pairs
 from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.errors import DataError
-from keras_transformer.export.artefacts import open_artefact
-from keras_transformer.terminal import say
 from keras_transformer.training.run import train
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.artefacts import open_artefact
+from keras_transformer.translator.loading import load_translator
 
 _PAIRS, _UNSEEN, _SHOWN = 10_000, 100, 5
 _SETTINGS = {

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from keras_transformer.lazy import lazy_attributes
+from keras_transformer.base.lazy import lazy_attributes
 
 if TYPE_CHECKING:
-    from keras_transformer.export.to_saved_model import saved_model
-    from keras_transformer.export.to_tflite import tflite
+    from keras_transformer.export.litert.writer import tflite
+    from keras_transformer.export.serving.writer import saved_model
 
 __all__ = ["saved_model", "tflite"]
-__getattr__ = lazy_attributes(__name__, {"saved_model": "to_saved_model", "tflite": "to_tflite"})
+__getattr__ = lazy_attributes(__name__, {"saved_model": "serving.writer", "tflite": "litert.writer"})

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from keras_transformer.base.model_paths import RUN_RECORD
 from keras_transformer.errors import ModelError
-from keras_transformer.model_paths import RUN_RECORD
 
 
 def check_destination(path: Path, artefact_format: str, overwrite: bool) -> None:

@@ -10,7 +10,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
 from keras_transformer.errors import SettingsError
 from keras_transformer.inspection.fonts import choose_fonts
 from keras_transformer.text.normalization import SPACE_MARK

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from keras_transformer.terminal import printable
+from keras_transformer.base.terminal import printable
 from keras_transformer.text.normalization import SPACE_MARK
 
 _BYTE = re.compile("<0x[0-9A-F]{2}>")

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from keras import ops
 
-from keras_transformer.backend import require_tensorflow
+from keras_transformer.base.backend import require_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import DataError, ModelError
 from keras_transformer.inspection.labels import label_pieces
+from keras_transformer.runtime.results import Status
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translation import Status
-from keras_transformer.translator import Translator
-from keras_transformer.translator_graph import search_ids
+from keras_transformer.translator.graph import search_ids
+from keras_transformer.translator.translator import Translator
 
 
 @dataclass(frozen=True, eq=False)

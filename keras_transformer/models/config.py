@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
+from keras_transformer.base.settings import check_fields, check_names, setting
 from keras_transformer.errors import SettingsError
-from keras_transformer.settings import check_fields, check_names, setting
 
 PRESETS: dict[str, dict[str, Any]] = {
     # The two that are ours normalise first: that takes a higher learning rate, and learns far more in a short run.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import keras
 
+from keras_transformer.base.settings import check_value
 from keras_transformer.errors import SettingsError
-from keras_transformer.settings import check_value
 
 if TYPE_CHECKING:
     from keras_transformer.text.wordpiece_graph import WordPieceGraph

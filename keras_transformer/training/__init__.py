@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from keras_transformer.lazy import lazy_attributes
+from keras_transformer.base.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from keras_transformer.training.callbacks.averaging import AverageCheckpoints

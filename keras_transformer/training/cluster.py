@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.data.batching import Batches
 from keras_transformer.errors import SettingsError
+from keras_transformer.training.batching import Batches
 
 _MESSAGE_WORDS = 2**23
 

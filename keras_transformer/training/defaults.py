@@ -6,13 +6,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_transformer.base.terminal import say
 from keras_transformer.data.languages import check_direction
 from keras_transformer.errors import SettingsError
 from keras_transformer.models.config import PRESETS, TransformerConfig
-from keras_transformer.terminal import say
 from keras_transformer.training.settings import DROPOUTS, MODEL_SETTINGS, Settings, model_config
 from keras_transformer.training.survey import Survey
-from keras_transformer.translator import Translator
+from keras_transformer.translator.translator import Translator
 
 _BY_PRESET: dict[str, dict[str, Any]] = {
     "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},

@@ -11,8 +11,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from keras_transformer.base.settings import check_value
 from keras_transformer.layers.registry import Tensor, serializable
-from keras_transformer.settings import check_value
 
 
 @serializable

@@ -6,19 +6,19 @@ import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.terminal import printable, say
 from keras_transformer.data.corpus import Corpus
-from keras_transformer.data.encoded import EncodedPairs, Tokenizers
 from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.errors import TrainingError
-from keras_transformer.terminal import printable, say
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.defaults import resolve
+from keras_transformer.training.encoded import EncodedPairs, Tokenizers
 from keras_transformer.training.run_folder import RunFolder, RunRecord
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.survey import Survey, survey_corpus
-from keras_transformer.translator import Translator
+from keras_transformer.translator.translator import Translator
 
 _SAMPLES = 100
 

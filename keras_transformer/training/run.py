@@ -12,12 +12,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.data.batching import Batches
+from keras_transformer.base.terminal import say
 from keras_transformer.data.corpus import Corpus
-from keras_transformer.data.encoded import EncodedPairs
 from keras_transformer.errors import TrainingError
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.terminal import say
+from keras_transformer.runtime.results import SPARE_TOKENS
+from keras_transformer.training.batching import Batches
 from keras_transformer.training.callbacks.averaging import AverageCheckpoints
 from keras_transformer.training.callbacks.best import KeepBest
 from keras_transformer.training.callbacks.budget import Budget
@@ -26,15 +26,15 @@ from keras_transformer.training.callbacks.log import TrainingLog
 from keras_transformer.training.callbacks.progress import Progress
 from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
 from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import DROPOUTS, Settings, model_config
 from keras_transformer.training.trainer import Trainer
-from keras_transformer.translation import SPARE_TOKENS
-from keras_transformer.translator import Translator
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
+from keras_transformer.translator.translator import Translator
 
 # With no budget, a run ends when validation stalls, or after the paper's number of steps.
 _DEFAULT_STEPS, _DEFAULT_PATIENCE = 100_000, 10

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import filelock
 
-from keras_transformer.atomic import atomic_path, is_partial_write, remove_partial_writes
+from keras_transformer.base.atomic import atomic_path, is_partial_write, remove_partial_writes
+from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD
 from keras_transformer.errors import TrainingError
-from keras_transformer.model_paths import RUN_MODEL, RUN_RECORD
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 

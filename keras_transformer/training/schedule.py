@@ -5,8 +5,8 @@ from typing import Any, Self
 import keras
 from keras import ops
 
+from keras_transformer.base.settings import check_value
 from keras_transformer.layers.registry import Tensor, serializable
-from keras_transformer.settings import check_value
 
 
 @serializable

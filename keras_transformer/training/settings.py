@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from keras_transformer.base.settings import check_fields, check_names, setting
 from keras_transformer.errors import SettingsError
 from keras_transformer.models.config import IMPORT_FIELDS, PRESETS, TransformerConfig
-from keras_transformer.settings import check_fields, check_names, setting
 
 BUDGETS = ("steps", "epochs", "minutes")
 # These may differ between two starts of a run. The last two change which values dropout hits, and no more.

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
 from keras_transformer.errors import TrainingError
 
 FORMAT_VERSION = 1

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from keras_transformer.base.terminal import counted, say
 from keras_transformer.data.corpus import Corpus, Row
 from keras_transformer.data.holdout import Holdout
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError
-from keras_transformer.terminal import counted, say
 
 # The alphabets come from the first pairs and from every 64th after them.
 _ALPHABET_PAIRS = 50_000

@@ -8,10 +8,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_transformer.backend import require_tensorflow
+from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.base.settings import check_value
 from keras_transformer.errors import DataError
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.settings import check_value
 from keras_transformer.training.loss import fused_cross_entropy
 from keras_transformer.training.process import INTRA_OP_THREADS, LANES
 

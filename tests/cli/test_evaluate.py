@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from keras_transformer.cli.main import app
 from keras_transformer.errors import ModelError, SettingsError
+from keras_transformer.runtime.results import Status, Translation
 from keras_transformer.text.target_languages import NO_CHOICE
-from keras_transformer.translation import Status, Translation
 
 FILES = ("--source", "source", "--target", "target")
 METRICS = ("bleu", "chrf")
@@ -52,7 +52,9 @@ def files(pairs, tmp_path, monkeypatch):
 
 @pytest.fixture
 def recorded(monkeypatch):
-    monkeypatch.setattr("keras_transformer.export.artefacts.open_artefact", lambda path, *_, **__: (Recorded(path), 1))
+    monkeypatch.setattr(
+        "keras_transformer.translator.artefacts.open_artefact", lambda path, *_, **__: (Recorded(path), 1)
+    )
 
 
 @pytest.fixture
@@ -115,7 +117,7 @@ def test_a_line_that_the_other_model_refuses_is_named_and_scored_as_empty(record
 
 
 def test_a_bad_tokenizer_or_other_model_is_found_before_any_translating(model_file, monkeypatch):
-    monkeypatch.delattr("keras_transformer.export.streaming.LineTranslator.translate")
+    monkeypatch.delattr("keras_transformer.runtime.streaming.LineTranslator.translate")
     with pytest.raises(SettingsError, match='no tokenizer "moses"'):
         evaluate(model_file, "--tokenize", "moses")
     with pytest.raises(ModelError, match="absent does not exist"):

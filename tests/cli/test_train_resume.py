@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from keras_transformer.training.snapshots import read_snapshot
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 # Everything that carries state: dropout, sampling, accumulation, averaging, and several epochs.
 SETTINGS = ["dropout=0.3", "subword_sampling=0.5", "accumulate=2", "clip_norm=1", "validate_every=10"]

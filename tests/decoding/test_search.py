@@ -8,10 +8,10 @@ import pytest
 import tensorflow as tf
 
 from keras_transformer.decoding.beam import beam_search
+from keras_transformer.decoding.constraints import NO_TOKEN, Constraints, with_constraints
 from keras_transformer.decoding.greedy import greedy_search
 from keras_transformer.decoding.options import SearchOptions
-from keras_transformer.decoding.problem import IMPOSSIBLE, Cache, Problem, Room
-from keras_transformer.decoding.rules import NO_TOKEN, Given, with_rules
+from keras_transformer.decoding.task import IMPOSSIBLE, Cache, CacheGrowth, DecodingTask
 
 START, END, WORDS, SIZE = 0, 1, (2, 3, 4), 5
 HISTORIES = 97
@@ -40,8 +40,8 @@ def score_of(table, tokens, alpha):
     return total / ((5 + len(tokens) + 1) / 6) ** alpha
 
 
-def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, prefixes=None, room=None):
-    plain = Problem(step, START, END, banned_ids=(START,), length_penalty=alpha, blank_id=blank, room=room)
+def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, prefixes=None, growth=None):
+    plain = DecodingTask(step, START, END, banned_ids=(START,), length_penalty=alpha, blank_id=blank, growth=growth)
     prefix = np.array([[*start, *[NO_TOKEN] * (4 - len(start))] for start in prefixes or [()] * len(limits)], np.int32)
     uniform = np.random.default_rng(0).random((len(limits), max(limits) + 1), np.float32)
 
@@ -49,7 +49,9 @@ def search(tables, limits, beam, n_best=1, alpha=0.6, blank=None, options=None, 
     def traced(tables, limits):
         arguments = plain, Cache(tf.zeros([limits.shape[0], beam], tf.int32), tables)
         if options is not None:
-            arguments = with_rules(*arguments, options, Given(limits, tf.constant(prefix), tf.constant(uniform)), beam)
+            arguments = with_constraints(
+                *arguments, options, Constraints(limits, tf.constant(prefix), tf.constant(uniform)), beam
+            )
         return greedy_search(*arguments, limits) if beam == 1 else beam_search(*arguments, limits, beam, n_best)
 
     found = [part.numpy() for part in traced(tf.constant(tables), tf.constant(limits))]
@@ -100,7 +102,7 @@ def test_keeping_done_sentences_for_a_cache_of_fixed_shape_changes_nothing(beam)
     limits = [2, 12, 5, 1, 12, 7, 12, 3, 12, 12]
     tables = random_tables(3, len(limits))
     expected = [close_to(found) for found in search(tables, limits, beam, beam)]
-    assert search(tables, limits, beam, beam, room=Room(3, lambda cache: cache)) == expected
+    assert search(tables, limits, beam, beam, growth=CacheGrowth(3, lambda cache: cache)) == expected
 
 
 def test_a_narrow_beam_reports_true_scores_and_its_best_whatever_the_list_size():

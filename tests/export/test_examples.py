@@ -13,8 +13,8 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from keras_transformer.export.flatbuffer import Flatbuffer
-from keras_transformer.export.flatbuffer_int8 import quantize_weights
+from keras_transformer.export.litert.flatbuffer import Flatbuffer
+from keras_transformer.export.litert.passes.int8 import quantize_weights
 
 EXAMPLES = Path(__file__).parents[2] / "export"
 

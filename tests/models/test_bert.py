@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.layers.learned_positions import LearnedPositions
-from keras_transformer.models.bert import Bert
-from keras_transformer.models.bert_config import BertConfig
+from keras_transformer.models.bert.config import BertConfig
+from keras_transformer.models.bert.model import Bert
 from keras_transformer.text.wordpiece import WordPieceTokenizer
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "中"]

@@ -15,7 +15,7 @@ import torch
 import transformers
 
 from keras_transformer.demo.synthetic import synthetic_pairs
-from keras_transformer.pretrained.bert import load_bert
+from keras_transformer.pretrained.bert.importer import load_bert
 
 ROOT = Path(__file__).parents[2]
 TOLERANCE = 1e-4
@@ -147,7 +147,7 @@ def test_other_backends_load_weights_without_tensorflow(backend, python):
     program = """if True:
         import sys
         sys.modules["tensorflow"] = None  # Importing it now fails.
-        from keras_transformer.pretrained.bert import load_bert
+        from keras_transformer.pretrained.bert.importer import load_bert
         model = load_bert("google-bert/bert-base-chinese", "masked_language")
         del sys.modules["tensorflow"]
         logits = model.predict(model.tokenizer(["巴黎是[MASK]国的首都。"]), verbose=0)

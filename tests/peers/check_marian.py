@@ -20,9 +20,9 @@ import transformers
 
 import keras_transformer as kt
 from keras_transformer.demo.synthetic import synthetic_pairs
-from keras_transformer.pretrained.marian import load_marian
+from keras_transformer.pretrained.marian.importer import load_marian
 from keras_transformer.text.pieces import parse_model
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 TOLERANCE = 1e-4
 # English into Chinese, and into a made-up language: its words backwards, in capitals.

@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 import sentencepiece
 
-from keras_transformer.pretrained.marian import load_marian
+from keras_transformer.pretrained.marian.importer import load_marian
 
 WIDTH, INNER_WIDTH = 12, 20
 

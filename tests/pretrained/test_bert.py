@@ -13,7 +13,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from keras_transformer.errors import ModelError
-from keras_transformer.pretrained.bert import load_bert
+from keras_transformer.pretrained.bert.importer import load_bert
 
 ROOT = Path(__file__).parents[2]
 PIECES = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", "\u2028", "good", "bad", "film", "a", "##s", "好"]

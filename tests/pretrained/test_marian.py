@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import keras_transformer as kt
 from keras_transformer.errors import ModelError
-from keras_transformer.pretrained.marian import load_marian
+from keras_transformer.pretrained.marian.importer import load_marian
 
 SHARED, OUTPUT = "model.shared.weight", "lm_head.weight"
 SOURCE, TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import keras_transformer as kt
 from keras_transformer.errors import ModelError, SettingsError
-from keras_transformer.pretrained.marian import load_marian
+from keras_transformer.pretrained.marian.importer import load_marian
 from keras_transformer.text.tokenizer import Tokenizer
 
 TEXTS = st.lists(st.sampled_from([*"我猫狗？ жaＩ<", "the", "老师", "</s>", "<pad>"])).map("".join)

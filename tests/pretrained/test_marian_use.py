@@ -12,14 +12,14 @@ from typer.testing import CliRunner
 import keras_transformer as kt
 from keras_transformer.cli.main import app
 from keras_transformer.errors import DataError, ModelError, SettingsError
-from keras_transformer.export.artefacts import open_artefact
-from keras_transformer.export.flatbuffer import Flatbuffer, Op
-from keras_transformer.export.flatbuffer_int8 import quantize_weights
-from keras_transformer.export.publication import publish
-from keras_transformer.export.serving_graph import ServingGraph
-from keras_transformer.export.streaming import LineTranslator
+from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
+from keras_transformer.export.litert.passes.int8 import quantize_weights
+from keras_transformer.export.serving.graph import ServingGraph
+from keras_transformer.export.verify import publish
+from keras_transformer.runtime.streaming import LineTranslator
 from keras_transformer.training import run
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.artefacts import open_artefact
+from keras_transformer.translator.loading import load_translator
 
 CHOICES = "cmn_Hant, eng"
 TEXTS = [">>eng<< 老师看见狗？", ">>cmn_Hant<<老师看见狗？", ">>eng<<жж猫 ｔｈｅ", ">>eng<<", "", "狗", ">>xyz<<狗"]
@@ -100,7 +100,7 @@ def test_int8_stores_the_tied_table_once(marian, phone):
 
 @pytest.mark.parametrize("samples", [None, ["狗"]], ids=["generated", "given"])
 def test_int8_that_fails_on_generated_samples_asks_for_real_ones(marian, phone, tmp_path, monkeypatch, samples):
-    monkeypatch.setattr("keras_transformer.export.publication.LEAST_CHRF", 101)
+    monkeypatch.setattr("keras_transformer.export.verify.LEAST_CHRF", 101)
     with pytest.raises(ModelError, match="without quantisation") as caught:
         publish(tmp_path / "m.tflite", lambda draft: shutil.copy(phone, draft), marian, 1, samples, quantized=True)
     assert ("--samples FILE" in str(caught.value)) == (samples is None)

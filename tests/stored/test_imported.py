@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 FOLDER = Path(__file__).parent / "imported"
 RECORD = json.loads((FOLDER / "record.json").read_text(encoding="utf-8"))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.export.artefacts import open_artefact
-from keras_transformer.model_paths import locate, packaged_starter
+from keras_transformer.base.model_paths import locate_model, packaged_starter
+from keras_transformer.translator.artefacts import open_artefact
 
 RECORD = json.loads((Path(__file__).parent / "starter/record.json").read_text(encoding="utf-8"))
 TEXTS = [line["text"] for line in RECORD["lines"]]
@@ -38,9 +38,9 @@ def test_translate_needs_no_model(cli, tmp_path):
 
 def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert locate("starter") == packaged_starter()
+    assert locate_model("starter") == packaged_starter()
     (tmp_path / "starter").mkdir()
-    assert locate("starter") == Path("starter")
+    assert locate_model("starter") == Path("starter")
 
 
 def test_it_exports_like_any_other_model(cli, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 every_version = pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("v*")), ids=lambda path: path.name)
 

@@ -7,10 +7,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import keras_transformer as kt
-from keras_transformer.data.encoded import EncodedPairs
-from keras_transformer.export.artefacts import open_artefact
+from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.survey import survey_corpus
+from keras_transformer.translator.artefacts import open_artefact
 
 SCRIPT = Path(__file__).parents[2] / "training/distill.py"
 STUDENT = ["encoder_layers=1", "width=16", "inner_width=16", "num_heads=2", "batch_tokens=400"]

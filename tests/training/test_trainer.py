@@ -5,8 +5,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import keras_transformer as kt
-from keras_transformer.data.batching import SIGNATURE
 from keras_transformer.training import SmoothedCrossEntropy, Trainer
+from keras_transformer.training.batching import SIGNATURE
 
 # Rows of very different lengths, so that a mean of the parts' means would be wrong.
 LABELS = np.array([[5, 6, 7, 8, 3], [3, 0, 0, 0, 0], [9, 3, 0, 0, 0]], "int32")

@@ -14,8 +14,8 @@ from itertools import combinations, islice
 from typing import Any, BinaryIO
 
 from keras_transformer.data import limits
+from keras_transformer.data.column_choice import evident_columns
 from keras_transformer.data.columns import Columns, Languages, are_names
-from keras_transformer.data.evident import evident_columns
 from keras_transformer.data.formats.header import Cells, contradicts, find_header
 from keras_transformer.data.formats.reader import FileReader, Note, Record
 from keras_transformer.data.formats.table import Table, find_table, take_sample

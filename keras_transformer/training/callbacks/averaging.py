@@ -7,9 +7,9 @@ from typing import Any
 
 import keras
 
+from keras_transformer.base.settings import check_value
+from keras_transformer.base.terminal import say
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.settings import check_value
-from keras_transformer.terminal import say
 from keras_transformer.training.snapshots import DAMAGE, list_snapshots, read_snapshot, snapshot_path, write_snapshot
 
 

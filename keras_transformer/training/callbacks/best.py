@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import keras
 
+from keras_transformer.base.settings import check_value
 from keras_transformer.errors import SettingsError
-from keras_transformer.settings import check_value
-from keras_transformer.translator import Translator
+from keras_transformer.translator.translator import Translator
 
 
 class KeepBest(keras.callbacks.Callback):

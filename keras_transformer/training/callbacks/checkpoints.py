@@ -13,10 +13,10 @@ from typing import Any
 
 import keras
 
-from keras_transformer.backend import require_tensorflow
+from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.base.settings import check_value
+from keras_transformer.base.terminal import say
 from keras_transformer.errors import TrainingError, TrainingInterrupted
-from keras_transformer.settings import check_value
-from keras_transformer.terminal import say
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.snapshots import (
     DAMAGE,

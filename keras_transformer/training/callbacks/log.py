@@ -9,7 +9,7 @@ from typing import Any
 import keras
 from matplotlib.figure import Figure
 
-from keras_transformer.atomic import atomic_path
+from keras_transformer.base.atomic import atomic_path
 
 _PANELS = {
     "Loss": {"loss": "training", "val_loss": "validation"},

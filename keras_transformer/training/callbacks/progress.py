@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from rich import progress as bars
 
-from keras_transformer.terminal import console, say
+from keras_transformer.base.terminal import console, say
 
 # Where standard error is a file, a line this often shows that the run is alive.
 _QUIET_SECONDS = 60

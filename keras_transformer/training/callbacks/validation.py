@@ -7,13 +7,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_transformer.backend import require_tensorflow
-from keras_transformer.data.batching import SIGNATURE, Batches
+from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.base.terminal import say
 from keras_transformer.errors import DataError
-from keras_transformer.scoring import score_translations
-from keras_transformer.terminal import say
+from keras_transformer.training.batching import SIGNATURE, Batches
+from keras_transformer.training.metrics import score_translations
 from keras_transformer.training.trainer import Trainer
-from keras_transformer.translator import Translator
+from keras_transformer.translator.translator import Translator
 
 
 class TranslationScores(keras.callbacks.Callback):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keras_transformer import export
 from keras_transformer.demo.synthetic import synthetic_pairs
-from keras_transformer.translator_file import load_translator
+from keras_transformer.translator.loading import load_translator
 
 
 def cases(translator, beam):

@@ -1,0 +1,1 @@
+"""What every other package stands on: atomic writes, the terminal, lazy imports, checks of settings and versions."""

@@ -1,0 +1,52 @@
+"""Let several signatures call one subgraph. The converter would copy it into each, and a runtime would then
+unpack each copy's weights into memory of their own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+
+from keras_transformer.errors import ModelError
+from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
+
+_PLACEHOLDER = b"PyFuncStateless"
+
+
+def call_placeholder(inputs: Sequence[tf.Tensor], outputs: Sequence[tf.DType]) -> list[tf.Tensor]:
+    """Trace an operator that the converter cannot see into and keeps as a custom one, for `link` to replace.
+
+    Its results are flattened, which gives them a known rank.
+    """
+    return [tf.reshape(result, [-1]) for result in tf.raw_ops.PyFuncStateless(input=inputs, token="call", Tout=outputs)]
+
+
+def link(file: Flatbuffer, callee: str, main: str) -> None:
+    """Make each placeholder a call of the signature `callee`, which ceases to be a signature.
+
+    Its inputs and outputs go to the placeholder's in the order of their names. `main` becomes the first subgraph.
+    """
+    model = file.model
+    signatures = {signature.signatureKey.decode(): signature for signature in model.signatureDefs}
+    # LiteRT leaves XNNPACK out of the whole file if the first subgraph has no operator, as `metadata` has none.
+    first = next(signature for signature in signatures.values() if signature.subgraphIndex == 0)
+    place = signatures[main].subgraphIndex
+    model.subgraphs[0], model.subgraphs[place] = model.subgraphs[place], model.subgraphs[0]
+    first.subgraphIndex, signatures[main].subgraphIndex = place, 0
+
+    called = signatures.pop(callee)
+    model.signatureDefs = sorted(signatures.values(), key=lambda signature: signature.subgraphIndex)
+    subgraph = model.subgraphs[called.subgraphIndex]
+    subgraph.inputs, subgraph.outputs = (
+        [entry.tensorIndex for entry in sorted(entries, key=lambda entry: entry.name)]
+        for entries in (called.inputs, called.outputs)
+    )
+    # TFLite has no kernel for CALL. An IF with the same subgraph on both sides is one.
+    options = schema.IfOptionsT()
+    options.thenSubgraphIndex = options.elseSubgraphIndex = called.subgraphIndex
+    for graph in file.graphs:
+        for operator in graph.find(Op.CUSTOM):
+            if (name := model.operatorCodes[operator.opcodeIndex].customCode) != _PLACEHOLDER:
+                raise ModelError(f"TFLite has no builtin operator for {name.decode()}. Export a SavedModel instead.")
+            inputs = [graph.add_constant(np.array(True)), *operator.inputs]
+            graph.replace(operator, graph.operator(Op.IF, inputs, operator.outputs, options))

@@ -1,0 +1,1 @@
+"""The tokenizer and the detokenizer in TFLite's builtin operators."""

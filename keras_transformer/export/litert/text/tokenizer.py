@@ -1,0 +1,98 @@
+"""SentencePiece's unigram segmentation in TFLite builtins."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
+
+from keras_transformer.export.litert.text.arrays import column, compress, follow, length, lookup, window_places
+from keras_transformer.export.litert.text.matcher import GraphMatcher
+from keras_transformer.export.litert.text.normalizer import GraphNormalizer
+from keras_transformer.export.litert.text.tags import NO_TAG, GraphTags
+from keras_transformer.export.litert.text.utf8 import write_characters
+from keras_transformer.text.pieces import Pieces
+from keras_transformer.text.tokenizer import Tokenizer
+
+_IMPOSSIBLE = np.float32(-1e30)
+
+
+class GraphTokenizer:
+    """`Tokenizer.encode` for a function that will be converted to TFLite."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._pieces = Pieces.from_model_proto(tokenizer.model_proto, tokenizer.vocabulary_proto)
+        self._read_tag = GraphTags(tokenizer) if tokenizer.target_languages.choices else None
+        self._normalize = GraphNormalizer(tokenizer.model_proto)
+        # Quantisation would round a float table, and so change the segmentation. The last row is for no piece.
+        self._score_bits = np.append(self._pieces.scores, _IMPOSSIBLE).view(np.int32)
+        self._match = GraphMatcher(self._pieces.ids, len(self._pieces.scores), self._pieces.unknown_id)
+        self._match_runs = GraphMatcher(self._pieces.unknown_runs, -1, -1) if self._pieces.unknown_runs else None
+
+    def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """uint8[n] → int32[m] ids, and a bool that is false, with meaningless ids, if the text is not valid UTF-8."""
+        if self._read_tag is None:
+            ids, valid = self._segment(text)
+            return ids[1:], valid
+        tag_id, text = self._read_tag(text)
+        ids, valid = self._segment(text)
+        # The tag takes the sentinel's place.
+        first = tf.where(tf.not_equal(tag_id, NO_TAG) & (length(ids) > 1), 0, 1)
+        return tf.where(tf.range(length(ids)) > 0, ids, tag_id)[first:], valid
+
+    def _segment(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return a sentinel followed by the ids, and whether the text is valid."""
+        points, valid = self._normalize(text)
+        count, longest = length(points), self._match.longest
+        places = window_places(count, longest)
+        candidates = self._match(points, places)
+        scores = tf.bitcast(tf.gather(self._score_bits, candidates), tf.float32)
+
+        # Of equal paths SentencePiece keeps the one whose last piece is longest, and that is the first column.
+        totals = tf.pad(_best_path_scores(scores, count), [[longest, 0]], constant_values=_IMPOSSIBLE)
+        columns = tf.argmax(tf.gather(totals, places) + scores, axis=1, output_type=tf.int32)
+        is_end = follow(tf.range(count) + columns - longest, count - 1, 0, count)
+
+        # The sentinel is an end too. Whether or not it is a known character, it gives one id.
+        ids = tf.gather(candidates, columns, axis=1, batch_dims=1)
+        if self._pieces.byte_ids.size:
+            return self._renumber(self._spell_unknown(ids, is_end, points)), valid
+        return self._merge_unknown(compress(ids, is_end), compress(tf.range(count), is_end), points), valid
+
+    def _spell_unknown(self, ids: tf.Tensor, is_end: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
+        sizes, data = write_characters(points)
+        is_unknown = tf.equal(ids, self._pieces.unknown_id)
+        spelt = tf.where(column(is_unknown), lookup(self._pieces.byte_ids, data), column(ids))
+        return compress(spelt, tf.gather(np.tri(5, 4, -1, bool), tf.where(is_unknown, sizes, 1) * is_end))
+
+    def _merge_unknown(self, ids: tf.Tensor, ends: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
+        """Give each run of unknown characters one id: the vocabulary's, if it has the whole run."""
+        is_unknown = tf.equal(ids, self._pieces.unknown_id) & (ends > 0)
+        is_last = ~(is_unknown & tf.concat([is_unknown, [False]], 0)[1:])
+        ids = self._renumber(compress(ids, is_last))
+        if self._match_runs is None:
+            return ids
+        ends, longest = compress(ends, is_last), self._match_runs.longest
+        sizes = ends - tf.pad(ends, [[1, 0]], constant_values=-1)[:-1]
+        runs = tf.gather(self._match_runs(points, window_places(length(points), longest)), ends)
+        run_ids = tf.gather(runs, tf.maximum(longest - sizes, 0), axis=1, batch_dims=1)
+        return tf.where((run_ids >= 0) & (sizes <= longest), run_ids, ids)
+
+    def _renumber(self, ids: tf.Tensor) -> tf.Tensor:
+        table = self._pieces.vocabulary_ids
+        return ids if table is None else lookup(table, ids)
+
+
+def _best_path_scores(scores: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """Viterbi: float32[end, longest] scores of candidates → float32[end] score of the best path to each position.
+
+    The sums run from left to right, one piece at a time, because any other order rounds differently from the library.
+    No shape changes inside the loop, so TFLite prepares its body once.
+    """
+
+    def step(end: tf.Tensor, recent: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        best = tf.reduce_max(recent + tf.gather(scores, end), axis=1)
+        recent = tf.concat([recent[1:], best], 0)
+        return end + 1, recent, dynamic_update_slice(totals, best, end)
+
+    # Only the sentinel's end is a place for a first piece to start.
+    start = (tf.constant([1]), tf.constant([_IMPOSSIBLE] * (scores.shape[1] - 1) + [0], tf.float32), tf.zeros([count]))
+    return tf.while_loop(lambda end, *_: tf.reshape(end, []) < count, step, start)[2]

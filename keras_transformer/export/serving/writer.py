@@ -1,0 +1,70 @@
+"""The SavedModel: strings in, strings out, tokenised by TensorFlow Text."""
+
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import tensorflow as tf
+
+from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
+from keras_transformer.export.destination import check_destination
+from keras_transformer.export.serving.graph import ServingGraph
+from keras_transformer.export.serving.warmup import write_warmup
+from keras_transformer.export.verify import Report, publish
+from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.translator import Translator
+
+_Requests = dict[str, dict[str, str]]  # Each signature's inputs.
+
+
+def saved_model(
+    translator: Translator,
+    path: str | os.PathLike[str],
+    *,
+    beam: int = DEFAULT_BEAM,
+    samples: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> Report:
+    """Write a SavedModel folder with warm-up requests for TF Serving, atomically.
+
+    The signatures `serving_default` (beam search) and `greedy` map `text` string[batch] to `translation`
+    string[batch], `score` float32[batch] and `status` int32[batch]. `n_best` gives the same as [batch, beam], and
+    `count` int32[batch]. `score` maps `text` and `translation` to `score` and `status`. Each text is one sentence.
+
+    The folder is written only if it translates `samples`, by default text made from the vocabulary, like the
+    translator. The samples are not stored.
+    """
+    require_tensorflow("Export")
+    beam = choose_beam(beam)
+    check_destination(Path(path), "saved_model", overwrite)
+    translator = translator.plain()
+    requests = _warmup_requests(translator)
+    write = functools.partial(_write, translator, beam, requests)
+    return publish(Path(path), write, translator, beam, samples, warmup=requests)
+
+
+def _write(translator: Translator, beam: int, requests: _Requests, folder: Path) -> None:
+    graph = ServingGraph(translator, beam)
+    calls = {"serving_default": graph.beam_search, "greedy": graph.greedy, "n_best": graph.n_best, "score": graph.score}
+    signatures = {
+        name: tf.function(call, [tf.TensorSpec([None], tf.string, key) for key in requests[name]], autograph=False)
+        for name, call in calls.items()
+    }
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
+    write_warmup(folder, requests)
+    (folder / METADATA_FILE).write_bytes(Metadata.of(translator, beam).to_json())
+
+
+def _warmup_requests(translator: Translator) -> _Requests:
+    source, translation = map(_warmup_text, translator.tokenizers)
+    text = {"text": translator.target_languages.example(source)}
+    return {"serving_default": text, "greedy": text, "n_best": text, "score": {**text, "translation": translation}}
+
+
+def _warmup_text(tokenizer: Tokenizer) -> str:
+    """Return a few pieces of the vocabulary. Warm-up requests ship with the model, so they hold no one's sentences."""
+    return tokenizer.decode(range(tokenizer.vocabulary_size - 4, tokenizer.vocabulary_size))

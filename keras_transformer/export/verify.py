@@ -1,0 +1,130 @@
+"""The export check: an artefact gets its name only after it has translated sample sentences like its model."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sacrebleu.metrics import CHRF
+
+from keras_transformer.base.atomic import atomic_path
+from keras_transformer.errors import DataError, ModelError
+from keras_transformer.runtime.results import Translation
+from keras_transformer.text.normalization import SPACE_MARK
+from keras_transformer.text.pieces import parse_model
+from keras_transformer.translator.artefacts import open_export
+from keras_transformer.translator.translator import Translator
+
+MOST_SAMPLES = 100
+_GENERATED_SAMPLES, _GENERATED_TOKENS = 20, 12
+
+# In float32 only a near tie can change a translation.
+LEAST_IDENTICAL = 0.9
+# Rounded weights change many of a weak model's translations, but leave them alike and about as probable.
+LEAST_CHRF = 40.0
+MOST_SCORE_DRIFT = 0.1
+
+
+@dataclass(frozen=True)
+class Report:
+    """An export's size, and how its translations of the samples compare with those of its model."""
+
+    size: int
+    """In bytes."""
+    samples: int
+    identical: int
+    """The samples with the same translation and status."""
+    chrf: float
+    """The mean chrF of a translation against the model's, from 0 to 100."""
+    score_drift: float
+    """The median difference of the scores, relative to the model's score where that is below -1."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.size / 1e6:.1f} MB; {self.identical} of {self.samples} sample translations equal the model's, "
+            f"chrF between them is {self.chrf:.1f}, and scores differ by {self.score_drift:.1%}"
+        )
+
+
+def publish(
+    path: Path,
+    write: Callable[[Path], object],
+    translator: Translator,
+    beam: int,
+    samples: Sequence[str] | None = None,
+    quantized: bool = False,
+    warmup: Mapping[str, Mapping[str, str]] | None = None,
+) -> Report:
+    """Call `write` with a temporary path, try the result, and move it to `path` or raise ModelError.
+
+    `warmup` is a SavedModel's inputs by signature. TF Serving does not load a version on which one of them fails.
+    """
+    texts = _generated(translator) if samples is None else _usable(samples)
+    sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
+    expected = [options[0] for options in translator.search(sentences, beam)]
+    if all(translation.status.refused for translation in expected):
+        raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
+    with atomic_path(path) as draft:
+        write(draft)
+        try:
+            export = open_export(draft)
+            export.warm_up(warmup or {})
+            found = [[options[0] for options in way.search(sentences, beam, 1)] for way in export.ways()]
+        except ModelError as error:
+            raise ModelError(
+                f"{path} was not written: the export does not run ({error.__cause__ or error})."
+            ) from error
+        size = sum(file.stat().st_size for file in (draft, *draft.rglob("*")) if file.is_file())
+        reports = [_compare(translations, expected, size) for translations in found]
+        report = next((report for report in reports if _unmet_need(report, quantized)), reports[0])
+        if need := _unmet_need(report, quantized):
+            advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
+            if quantized and samples is None:
+                advice = (
+                    "The samples were random pieces, on which a model has many near ties. Give real sentences with "
+                    "--samples FILE (in Python, samples=). If it still fails, export without quantisation"
+                )
+            raise ModelError(f"{path} was not written: {report}. An export needs {need}. {advice}.")
+    return report
+
+
+def _unmet_need(report: Report, quantized: bool) -> str | None:
+    if not quantized and report.identical < LEAST_IDENTICAL * report.samples:
+        return f"{LEAST_IDENTICAL:.0%} equal translations"
+    if report.chrf < LEAST_CHRF:
+        return f"a chrF of {LEAST_CHRF:.0f}"
+    if report.score_drift > MOST_SCORE_DRIFT:
+        return f"scores within {MOST_SCORE_DRIFT:.0%}"
+    return None
+
+
+def _compare(found: list[Translation], expected: list[Translation], size: int) -> Report:
+    pairs, chrf = list(zip(found, expected, strict=True)), CHRF()
+    same = [(ours.text, ours.status) == (model.text, model.status) for ours, model in pairs]
+    likeness = [
+        100.0 if ours.text == model.text else chrf.sentence_score(ours.text, [model.text]).score
+        for ours, model in pairs
+    ]
+    drifts = [abs(ours.score - model.score) / max(1, -model.score) for ours, model in pairs]
+    drift = float(np.median(np.nan_to_num(drifts, nan=np.inf, posinf=np.inf)))
+    return Report(size, len(pairs), sum(same), statistics.fmean(likeness), drift)
+
+
+def _usable(samples: Sequence[str]) -> list[str]:
+    if isinstance(samples, str) or not all(isinstance(sample, str) for sample in samples):
+        raise DataError("samples is a list of source sentences, each a str.")
+    if not (sentences := [sample for sample in samples if sample.strip()]):
+        raise DataError("The samples hold no sentence. Give some, or leave the option out.")
+    return sentences[:MOST_SAMPLES]
+
+
+def _generated(translator: Translator) -> list[str]:
+    """Return strings of random pieces, drawn by their probabilities, that fit the model's length limit."""
+    tokenizer, generator = translator.source_tokenizer, np.random.default_rng(0)
+    pieces = parse_model(tokenizer.model_proto).pieces
+    weights = np.array([np.exp(piece.score) * (piece.type == piece.NORMAL) for piece in pieces])
+    counts = generator.integers(1, _GENERATED_TOKENS + 1, _GENERATED_SAMPLES)
+    drawn = (generator.choice(len(pieces), count, p=weights / weights.sum()) for count in counts)
+    texts = ("".join(pieces[number].piece for number in numbers).replace(SPACE_MARK, " ") for numbers in drawn)
+    return [tokenizer.decode(tokenizer.encode(text)[: translator.max_length]) for text in texts]

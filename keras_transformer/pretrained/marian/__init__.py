@@ -1,0 +1,1 @@
+"""The importer of Marian (OPUS-MT) checkpoints."""

@@ -1,0 +1,1 @@
+"""Text in, text out over any backend, and the backends that run exports. Importing it does not import TensorFlow."""
