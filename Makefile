@@ -3,11 +3,12 @@ PYTHON := .venv/bin/python
 # The folder that holds the corpora for the benchmarks: see docs/speed-training.md.
 DATA ?= data
 
-.PHONY: help install demo test lint docs check-install bench-train bench-data
+.PHONY: help install demo test test-quick lint docs check-install bench-train bench-data
 
 help:
 	@echo "make demo             train, translate and export on a synthetic corpus"
 	@echo "make test             run the tests, offline once installed"
+	@echo "make test-quick       those that are not marked slow, in about two minutes"
 	@echo "make lint             ruff, mypy and the import rules"
 	@echo "make docs             rewrite the reference pages and the guide's pictures"
 	@echo "make check-install    run the demo from a wheel and from a git URL"
@@ -29,6 +30,9 @@ demo: install
 
 test: install
 	$(PYTHON) -m pytest --numprocesses 2 --dist loadfile
+
+test-quick: install
+	$(PYTHON) -m pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: install
 	$(PYTHON) -m ruff check .

@@ -97,6 +97,8 @@ register_with_keras(
         "OutputProjection": "layers",
         "PaddingMask": "layers",
         "PositionalEncoding": "layers",
+        "RMSNorm": "layers.rms_norm",
+        "RelativePositionBias": "layers.relative_positions",
         "ResidualNorm": "layers",
         "ScaledDotProductAttention": "layers",
         "SmoothedCrossEntropy": "training.loss",

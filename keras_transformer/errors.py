@@ -1,5 +1,9 @@
 """The errors that a user's mistake raises. Each message says what was found, where, and what to do."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class KerasTransformerError(Exception):
     """Base of every error that the command line prints without a traceback."""
@@ -18,8 +22,17 @@ class ModelError(KerasTransformerError):
 
     @classmethod
     def damaged(cls, path: object, error: Exception) -> "ModelError":
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-        return cls(f"{path} is damaged or is not one of our translators ({cause}). Copy or make it again.")
+        return cls(f"{path} is damaged or is not one of our translators ({first_line(error)}). Copy or make it again.")
+
+
+class UnknownObjectError(ModelError):
+    """A model needs classes or functions that this process has not registered with Keras."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(
+            f"The model needs {', '.join(names)}, and loading runs no code from a file. Name the module that "
+            "registers your classes and functions with --import MODULE. In Python, import it first."
+        )
 
 
 class TrainingError(KerasTransformerError):
@@ -32,3 +45,23 @@ class TrainingInterrupted(KerasTransformerError):
     def __init__(self, message: str, signal_number: int) -> None:
         super().__init__(message)
         self.signal_number = signal_number
+
+
+def first_line(error: BaseException) -> str:
+    """Return the start of another library's message, to quote it in one of ours."""
+    # Keras puts the call that failed first, and then the cause in bold.
+    text = in_bold[1] if (in_bold := re.search("\x1b\\[1m(.+?)\x1b\\[0m", str(error), re.DOTALL)) else str(error)
+    return (text.strip().splitlines() or [type(error).__name__])[0][:200]
+
+
+@contextmanager
+def reading_model(path: object) -> Iterator[None]:
+    """Name the path in our own errors, and report any other as damage: each library has its own ways to fail."""
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
+    except (PermissionError, ImportError):
+        raise
+    except Exception as error:
+        raise ModelError.damaged(path, error) from error

@@ -1,12 +1,16 @@
+import contextlib
 import functools
+import io
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
 from keras_transformer import export
+from keras_transformer.cli import main
 from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -66,6 +70,15 @@ def tflite_file(translator, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def quantize(translator):
+    """Turn a `Flatbuffer` of `tflite_file` into int8."""
+    from keras_transformer.export.litert.passes.int8 import quantize_weights
+    from keras_transformer.export.litert.writer import embedding_shapes
+
+    return functools.partial(quantize_weights, embedding_shapes=embedding_shapes(translator.graph()))
+
+
+@pytest.fixture(scope="session")
 def saved_model_folder(translator, tmp_path_factory):
     path = tmp_path_factory.mktemp("serving") / "1"
     export.saved_model(translator, path)
@@ -86,6 +99,23 @@ def python():
 
 
 @pytest.fixture(scope="session")
-def cli(python):
-    """Run the command line in a fresh process."""
+def cli_process(python):
+    """Run the command line in a fresh process, for what only that shows: imports, native output, the environment."""
     return functools.partial(python, "-m", "keras_transformer")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command line in this process, which has imported TensorFlow already."""
+
+    def run(*arguments, stdin=b"", cwd=None):
+        arguments, stdout, stderr = list(map(str, arguments)), io.StringIO(), io.StringIO()
+        with (
+            mock.patch.multiple(sys, stdin=io.TextIOWrapper(io.BytesIO(stdin)), stdout=stdout, stderr=stderr),
+            mock.patch.dict(os.environ),
+            contextlib.chdir(cwd or "."),
+        ):
+            status = main.run(arguments)
+        return subprocess.CompletedProcess(arguments, status, stdout.getvalue(), stderr.getvalue())
+
+    return run

@@ -16,9 +16,10 @@ from benchmarks.translate.worker import Engine
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.terminal import say
 from keras_transformer.data.lines import read_lines
+from keras_transformer.export.litert.converter import convert
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
-from keras_transformer.export.litert.passes.int8 import quantize_weights
-from keras_transformer.export.litert.writer import convert
+from keras_transformer.export.litert.passes.speed import rewrites_for
+from keras_transformer.export.litert.writer import finish
 
 BEAMS, PRECISIONS = (1, 4), ("float32", "int8")
 _VOCABULARY = {"tiny": 8000, "base": 32000}
@@ -38,12 +39,12 @@ class Exports:
         write_peer_weights(translator, self.folder)
         subprocess.run([self.peer_python, "-m", "benchmarks.translate.peer", "convert", self.folder], check=True)
         (self.folder / "weights.npz").unlink()
+        graph = translator.graph()
         for beam in BEAMS:
             # The two steps of `export.tflite`, so that one conversion serves both precisions.
-            file = convert(translator, beam)
-            self.tflite("float32", beam).write_bytes(file.to_bytes())
-            quantize_weights(file)
-            self.tflite("int8", beam).write_bytes(file.to_bytes())
+            plain = convert(graph, translator.metadata(beam)).to_bytes()
+            for precision, quantize in (("float32", None), ("int8", "int8")):
+                self.tflite(precision, beam).write_bytes(finish(plain, graph, rewrites_for(graph), quantize))
 
     def tflite(self, precision: str, beam: int) -> Path:
         return self.folder / f"{precision}-beam{beam}.tflite"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_transformer.runtime.results import SPARE_TOKENS
+from keras_transformer.runtime.limits import SPARE_TOKENS
 from keras_transformer.translator.translator import Translator
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from benchmarks.translate.tables import share_equal
-from keras_transformer.runtime.results import SPARE_TOKENS
+from keras_transformer.runtime.limits import SPARE_TOKENS
 
 HEADER = ("the uncached loop takes", "speed ratio", "sentences/s", "same output")
 BATCH = 32

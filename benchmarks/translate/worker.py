@@ -70,11 +70,11 @@ def _loader(kind: str) -> Callable[..., Translate]:
     from ai_edge_litert.interpreter import Interpreter
 
     if kind == "artefact":
-        from keras_transformer.translator.artefacts import open_artefact
+        from keras_transformer.translator.loading import load_translator
 
         def as_the_command_does(path: str) -> Translate:
-            artefact, beam = open_artefact(Path(path))
-            return lambda sentences: [options[0].text for options in artefact.search(sentences, beam, 1)]
+            translator = load_translator(path)
+            return lambda sentences: [options[0].text for options in translator.search(sentences)]
 
         return as_the_command_does
 

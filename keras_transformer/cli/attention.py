@@ -1,15 +1,14 @@
 """`attention`: heat maps of one sentence's attention weights."""
 
 import logging
-import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import TargetLanguage
+from keras_transformer.cli.model_options import Imports, TargetLanguage
+from keras_transformer.cli.models import open_keras_model
 from keras_transformer.errors import SettingsError
 
 
@@ -27,21 +26,17 @@ def attention(
         str | None, typer.Option(metavar="TEXT", help="Follow this translation. Default: the model's own.")
     ] = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
 ) -> None:
     """Draw what a model attends to in one sentence, and print the translation."""
     if out.suffix.lower() not in (".png", ".svg") or out.is_dir():
         raise SettingsError(f"--out {out} is not a picture's name. Name a .png or .svg file.")
-    import_tensorflow()
+    translator = open_keras_model(model, modules, target_language)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It reports on its font cache and on fonts' weights.
     from keras_transformer.inspection.heat_maps import draw_attention
     from keras_transformer.inspection.weights import attention_weights
-    from keras_transformer.translator.loading import load_translator
 
-    translator = load_translator(model).into(target_language)
-    with warnings.catch_warnings(record=True) as caught:
-        weights = attention_weights(translator, text, translation)
-    for warning in caught:
-        say(f"Warning: {warning.message}")
+    weights = attention_weights(translator, text, translation)
     if missing := draw_attention(weights, out, kind, layer, head):
         say(
             f"Warning: no installed font has {' '.join(sorted(missing))}, so the picture shows their code points. "

@@ -8,7 +8,8 @@ import typer
 
 from keras_transformer.base.terminal import printable
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Model, TargetLanguage
+from keras_transformer.cli.model_options import Beam, Imports, Model, TargetLanguage
+from keras_transformer.cli.models import open_model
 from keras_transformer.data.lines import read_aligned_lines
 from keras_transformer.errors import DataError
 
@@ -26,6 +27,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
     tokenize: Annotated[
         str | None,
         typer.Option(
@@ -42,7 +44,6 @@ def evaluate(
     """Translate a test set and score it with sacreBLEU."""
     from keras_transformer.runtime.streaming import LineTranslator
     from keras_transformer.training.metrics import bootstrap, check_tokenizer, score_translations
-    from keras_transformer.translator.artefacts import open_artefact
 
     if tokenize is not None:
         check_tokenizer(tokenize)
@@ -51,7 +52,7 @@ def evaluate(
         if not any(line.strip() for line in lines):
             raise DataError(f"{path} has no text, so there is nothing to score.")
     models = [model] if compare is None else [model, compare]
-    translators = [LineTranslator(*open_artefact(path, beam, target_language=target_language)) for path in models]
+    translators = [LineTranslator(open_model(path, modules, target_language), beam) for path in models]
     systems = []
     for path, translator in zip(models, translators, strict=True):
         groups = translator.translate(sources, f"{path}: {source}" if compare else str(source))

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import TargetLanguage
+from keras_transformer.cli.model_options import Imports, TargetLanguage
+from keras_transformer.cli.models import open_keras_model
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -28,6 +28,7 @@ def export(
         typer.Option(metavar="FILE", help="Source sentences to check the export on. Default: the run's samples.txt."),
     ] = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
 ) -> None:
     """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
@@ -35,11 +36,9 @@ def export(
         raise SettingsError("--quantize is for --format tflite. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
-    import_tensorflow()
+    translator = open_keras_model(model, modules, target_language)
     from keras_transformer import export as writers
-    from keras_transformer.translator.loading import load_translator
 
-    translator = load_translator(model).into(target_language)
     if artefact_format == "tflite":
         report = writers.tflite(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
     else:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import TargetLanguage
+from keras_transformer.cli.model_options import Imports, TargetLanguage
+from keras_transformer.cli.models import start_keras
 from keras_transformer.errors import ModelError
 
 
@@ -17,6 +17,7 @@ def import_model(
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL.keras", help="The file to write.")],
     target_language: TargetLanguage = None,
+    modules: Imports = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file at --out.")] = False,
 ) -> None:
     """Turn a Marian (OPUS-MT) checkpoint into a model that translates, fine-tunes and exports."""
@@ -24,7 +25,7 @@ def import_model(
         raise ModelError(f"--out {out} must name a file that ends in .keras.")
     if out.exists() and not force:
         raise ModelError(f"{out} exists. Choose another path, or replace it with --force.")
-    import_tensorflow()
+    start_keras(modules)
     from keras_transformer.pretrained.marian.importer import load_marian
 
     translator = load_marian(checkpoint, target_language=target_language)

@@ -5,7 +5,8 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+import warnings
+from typing import Annotated
 
 import typer
 
@@ -40,25 +41,36 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if status := run(sys.argv[1:]):
+        # Leave at once. A thread may still wait for input, or for a worker that is gone.
+        sys.stderr.flush()
+        os._exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
     try:
-        try:
-            app(prog_name="keras-transformer")
-        finally:
-            sys.stdout.flush()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            try:
+                app(arguments, prog_name="keras-transformer")
+            finally:
+                sys.stdout.flush()
     except SystemExit as leaving:
-        if isinstance(leaving.code, int) and leaving.code:
-            _exit(leaving.code)
-        raise
+        if not isinstance(leaving.code, int | None):
+            raise
+        return leaving.code or 0
     except TrainingInterrupted as stop:
         say(f"{stop} The same command resumes the run.")
-        _exit(128 + stop.signal_number)
+        return 128 + stop.signal_number
     except BrokenPipeError:
-        _exit(128 + signal.SIGPIPE)
+        return 128 + signal.SIGPIPE
     except (KerasTransformerError, OSError, MemoryError) as error:
         if DEBUG:
             raise
         say(f"error: {_describe(error)}")
-        _exit(1)
+        return 1
+    return 0
 
 
 def _describe(error: Exception) -> str:
@@ -68,9 +80,3 @@ def _describe(error: Exception) -> str:
         return str(error)
     advice = " Free some space and run the command again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
     return f"{error.filename}: {error.strerror}.{advice}" if error.filename else f"{error.strerror}.{advice}"
-
-
-def _exit(status: int) -> NoReturn:
-    """Leave at once. A thread may still wait for input, or for a worker that is gone."""
-    sys.stderr.flush()
-    os._exit(status)

@@ -16,3 +16,11 @@ TargetLanguage = Annotated[
     str | None,
     typer.Option(metavar="CODE", help="For a multilingual model: the language for text that has no >>CODE<< tag."),
 ]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="MODULE",
+        help="First import this module or .py file, which registers your own Keras classes. May be repeated.",
+    ),
+]

@@ -10,7 +10,8 @@ import typer
 
 from keras_transformer.base.terminal import say
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import Model, TargetLanguage
+from keras_transformer.cli.model_options import Imports, Model, TargetLanguage
+from keras_transformer.cli.models import open_model
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.corpus import Row
 from keras_transformer.data.languages import check_direction
@@ -29,6 +30,7 @@ def score(
     encoding: corpus.Encoding = None,
     tfds: corpus.Tfds = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
     per_token: Annotated[
         bool, typer.Option("--per-token", help="Give the mean log-probability of a token, which suits a filter.")
     ] = False,
@@ -36,13 +38,11 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
 ) -> None:
     """Print each pair after its score, with tabs between. A pair that is no translation scores low."""
-    from keras_transformer.translator.artefacts import open_scorer
-
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     skipped, refused = SkipReport(), 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
     with opened_output(output, inputs) as file:
-        scorer, rows = open_scorer(model, target_language), pairs.rows(skipped)
+        scorer, rows = open_model(model, modules, target_language), pairs.rows(skipped)
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
             if number == 0:
                 scorer.target_languages.ask(group[0].source)
@@ -54,8 +54,7 @@ def score(
                     skipped(Skipped(row.file, row.line, "no visible text"))
                     continue
                 if scored.status.refused:
-                    fault = scorer.target_languages.fault(row.source)
-                    say(f"{row.file}, line {row.line}: {scored.status.explain(scorer.max_length, 'scored', fault)}.")
+                    say(f"{row.file}, line {row.line}: {scorer.explain(row.source, scored.status, 'scored')}.")
                     refused += 1
                 print(_as_json(row, scored) if as_json else _as_columns(row, scored), file=file)
     for line in skipped.summary():

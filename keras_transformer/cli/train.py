@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import TargetLanguage
+from keras_transformer.cli.model_options import Imports, TargetLanguage
+from keras_transformer.cli.models import start_keras
 from keras_transformer.errors import SettingsError
 from keras_transformer.training.process import tune_process
 from keras_transformer.training.settings import gather_settings, model_config
@@ -38,6 +38,7 @@ def train(
     ] = None,
     languages: Annotated[str | None, typer.Option(metavar="A,B", help="The language codes, such as zh,en.")] = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
 ) -> None:
     """Train a translator. With no budget, training ends when validation stops improving."""
     if target_language is not None and start_from is None:
@@ -47,7 +48,7 @@ def train(
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     validation = corpus.open_validation(valid_data, valid_source, valid_target, columns, encoding)
     tune_process(None if start_from else model_config(given, vocabulary_size=2).width)
-    import_tensorflow()
+    start_keras(modules)
     from keras_transformer.training import run
 
     run.train(pairs, validation, out, given, start_from, target_language)

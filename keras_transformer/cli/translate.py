@@ -9,10 +9,11 @@ import typer
 
 from keras_transformer.base.model_paths import packaged_starter
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, ModelOrStarter, TargetLanguage
+from keras_transformer.cli.model_options import Beam, Imports, ModelOrStarter, TargetLanguage
+from keras_transformer.cli.models import open_model
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
-from keras_transformer.decoding.options import SearchOptions
+from keras_transformer.decoding.options import SearchOptions, choose_beam
 from keras_transformer.errors import SettingsError
 from keras_transformer.runtime.results import Translation
 
@@ -30,6 +31,7 @@ def translate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines with the score and the status.")] = False,
     encoding: Encoding = None,
     target_language: TargetLanguage = None,
+    modules: Imports = None,
     prefix: Annotated[str | None, _option("TEXT", "Start every translation with this text.")] = None,
     prefix_file: Annotated[Path | None, _option("FILE", "Start each translation with its line of this file.")] = None,
     min_length: Annotated[int, _option("N", "The fewest tokens in a translated sentence.")] = 1,
@@ -42,7 +44,6 @@ def translate(
 ) -> None:
     """Translate text, one line for each line."""
     from keras_transformer.runtime.streaming import LineTranslator
-    from keras_transformer.translator.artefacts import open_artefact
 
     if n_best is not None and not as_json:
         raise SettingsError("--n-best needs --json, since plain output has one translation a line.")
@@ -60,9 +61,10 @@ def translate(
     lines = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
+    choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
     with opened_output(output, [input_file, prefix_file]) as file:
-        artefact, beam = open_artefact(model or packaged_starter(), beam, count, options, target_language)
-        translator = LineTranslator(artefact, beam, count, options, prefixes)
+        opened = open_model(model or packaged_starter(), modules, target_language)
+        translator = LineTranslator(opened, beam, count, options, prefixes)
         for results in translator.translate(lines, str(input_file or "standard input")):
             for found in results:
                 print(_as_json(found, n_best is not None) if as_json else found[0].text, file=file)

@@ -23,7 +23,7 @@ def beam_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n
     A sentence is done once no live hypothesis could enter its n-best list even if its next `beam / 2` tokens
     were certain. If fewer than `n_best` outputs exist, the others score below `IMPOSSIBLE / 2`.
     """
-    places = tf.range(tf.maximum(tf.reduce_max(limit), 1))
+    positions = tf.range(tf.maximum(tf.reduce_max(limit), 1))
 
     def advance(position: tf.Tensor, state: State) -> State:
         live = state.live
@@ -42,11 +42,11 @@ def beam_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n
         hope = task.score(log_probabilities[:, :1], tf.minimum(state.limit, position + (beam + 1) // 2))
         done = state.done | at_limit | (hope <= best.scores[:, -1:])
 
-        ids = tf.where(tf.equal(places, position), tf.expand_dims(tokens, 2), pick(live.ids, parents))
+        ids = tf.where(tf.equal(positions, position), tf.expand_dims(tokens, 2), pick(live.ids, parents))
         cache = cache._replace(own=tf.nest.map_structure(lambda tensor: pick(tensor, parents), cache.own))
         return state._replace(done=done, best=best, live=Live(ids, tokens, log_probabilities), cache=cache)
 
-    batch, capacity = tf.shape(limit)[0], tf.shape(places)[0]
+    batch, capacity = tf.shape(limit)[0], tf.shape(positions)[0]
     # All hypotheses start alike, so only the first may be extended.
     first_only = tf.tile([[0.0] + [IMPOSSIBLE] * (beam - 1)], [batch, 1])
     live = Live(tf.zeros([batch, beam, capacity], tf.int32), tf.fill([batch, beam], task.start_id), first_only)

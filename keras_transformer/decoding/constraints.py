@@ -1,6 +1,6 @@
-"""Rules for a search, as a step function that gives the tokens they forbid no probability.
+"""Constraints on a search, as a step function that gives the tokens they forbid no probability.
 
-Greedy and beam search need not know of them. Sampling is the rule that forbids all but the token that was drawn.
+Greedy and beam search need not know of them. Sampling is the constraint that forbids all but the token that was drawn.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ NO_TOKEN = -1
 
 
 class Constraints(NamedTuple):
-    """What the rules know of each sentence."""
+    """What the constraints know of each sentence."""
 
     limit: tf.Tensor  # [batch]
     prefix: tf.Tensor  # [batch, any width]: the first tokens of the output, then NO_TOKEN at least once
@@ -25,7 +25,7 @@ class Constraints(NamedTuple):
 def with_constraints(
     task: DecodingTask, cache: Cache, options: SearchOptions, constraints: Constraints, beam: int
 ) -> tuple[DecodingTask, Cache]:
-    """Return the problem and the cache to search in place of the given ones."""
+    """Return the task and the cache to search in place of the given ones."""
 
     def step(tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
         (own, history), (shared, constraints) = cache
@@ -59,9 +59,9 @@ def with_constraints(
         allowed = tf.ensure_shape(tf.where(forbidden, IMPOSSIBLE, log_probabilities), logits.shape)
         return allowed, Cache((own, history), (shared, constraints))
 
-    ruled = DecodingTask(step, task.start_id, task.end_id, length_penalty=task.length_penalty, normalized=True)
+    constrained = DecodingTask(step, task.start_id, task.end_id, length_penalty=task.length_penalty, normalized=True)
     history = tf.zeros([tf.size(constraints.limit), beam, 0], tf.int32)
-    return ruled, Cache((cache.own, history), (cache.shared, constraints))
+    return constrained, Cache((cache.own, history), (cache.shared, constraints))
 
 
 def _would_repeat(output: tf.Tensor, n: int, vocabulary: int) -> tf.Tensor:
@@ -70,6 +70,6 @@ def _would_repeat(output: tf.Tensor, n: int, vocabulary: int) -> tf.Tensor:
     padded = tf.pad(output, [[0, 0], [n - 1, 0]], constant_values=NO_TOKEN)
     before = tf.gather(padded, tf.range(length)[:, None] + tf.range(n - 1), axis=1)  # [rows, length, n - 1]
     same = tf.reduce_all(tf.equal(before, padded[:, None, length:]), axis=2)
-    places = output + tf.range(rows)[:, None] * vocabulary
-    counts = tf.math.unsorted_segment_sum(tf.cast(same, tf.int32), places, rows * vocabulary)
+    segments = output + tf.range(rows)[:, None] * vocabulary
+    counts = tf.math.unsorted_segment_sum(tf.cast(same, tf.int32), segments, rows * vocabulary)
     return tf.reshape(counts > 0, [rows, vocabulary])

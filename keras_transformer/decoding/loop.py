@@ -47,21 +47,21 @@ def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: Cach
 
         return repeat(fill_cache, tf.constant(0), state, unfinished)[1].best
 
-    def advance_and_drop(position: tf.Tensor, state: State, places: tf.Tensor, results: Hypotheses) -> Any:
+    def advance_and_drop(position: tf.Tensor, state: State, rows: tf.Tensor, results: Hypotheses) -> Any:
         # Dropping copies the cache, so it waits until an eighth of the batch is done.
-        batch = tf.size(places)
+        batch = tf.size(rows)
         position, state = repeat(
             step, position, state, lambda _, now: 8 * tf.reduce_sum(tf.cast(now.done, tf.int32)) < batch
         )
         results = tf.nest.map_structure(
-            lambda result, best: tf.tensor_scatter_nd_update(result, places[:, None], best), results, state.best
+            lambda result, best: tf.tensor_scatter_nd_update(result, rows[:, None], best), results, state.best
         )
         kept = tf.where(~state.done)[:, 0]
-        state, places = tf.nest.map_structure(lambda tensor: tf.gather(tensor, kept), (state, places))
-        return position, state, places, results
+        state, rows = tf.nest.map_structure(lambda tensor: tf.gather(tensor, kept), (state, rows))
+        return position, state, rows, results
 
     return tf.while_loop(
-        lambda position, state, places, results: tf.size(places) > 0,
+        lambda position, state, rows, results: tf.size(rows) > 0,
         advance_and_drop,
         (tf.constant(0), state, tf.range(tf.size(state.done)), state.best),
         shape_invariants=(tf.TensorShape([]), shapes, tf.TensorShape([None]), shapes.best),

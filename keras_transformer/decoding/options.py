@@ -13,7 +13,7 @@ _LONGEST = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions:
-    """Rules for a search. They change which translation is found, and never the score that a translation has.
+    """Sampling and constraints for a search. They change which translation is found, but never its score.
 
     Giving `temperature`, `top_k` or `top_p` draws each token at random, in that order of application.
 

@@ -17,6 +17,6 @@ def draw(logits: tf.Tensor, uniform: tf.Tensor, options: SearchOptions) -> tf.Te
     if options.top_p is not None and options.top_p < 1:
         probabilities *= tf.cast(tf.cumsum(probabilities, axis=1, exclusive=True) < options.top_p, tf.float64)
     totals = tf.cumsum(probabilities, axis=1)
-    place = tf.searchsorted(totals, tf.cast(uniform[:, None], tf.float64) * totals[:, -1:], side="right")[:, 0]
-    place = tf.minimum(place, logits.shape[1] - 1)  # Only NaN gets that far.
-    return place if tokens is None else tf.gather(tokens, place, batch_dims=1)
+    index = tf.searchsorted(totals, tf.cast(uniform[:, None], tf.float64) * totals[:, -1:], side="right")[:, 0]
+    index = tf.minimum(index, logits.shape[1] - 1)  # Only NaN gets that far.
+    return index if tokens is None else tf.gather(tokens, index, batch_dims=1)

@@ -22,7 +22,7 @@ Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Cache], tuple[tf.Tensor, Cache
 
 
 class CacheGrowth(NamedTuple):
-    """For a step that writes in place: each call of `grow` makes room in the cache for this many steps."""
+    """For a step that writes in place: each call of `grow` adds cache slots for this many steps."""
 
     steps: tf.Tensor
     grow: Callable[[Cache], Cache]

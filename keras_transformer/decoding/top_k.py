@@ -18,7 +18,7 @@ class Extensions(NamedTuple):
 
     log_probabilities: tf.Tensor
     tokens: tf.Tensor
-    parents: tf.Tensor  # places in the beam
+    parents: tf.Tensor  # the hypotheses that they extend, by index in the beam
     ended: tf.Tensor  # the log-probability of each given hypothesis followed by the end token
 
 
@@ -51,8 +51,8 @@ def extend(task: DecodingTask, logits: tf.Tensor, log_probabilities: tf.Tensor, 
 def _best(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor] | None) -> tuple[tf.Tensor, ...]:
     """`_best_few` for a beam of 1, in half of the operators."""
     kept = tf.math.top_k(tf.reduce_max(blocks, axis=2)).indices
-    best, places = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
-    best, tokens = best + offsets, kept * _BLOCK + places
+    best, indices = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
+    best, tokens = best + offsets, kept * _BLOCK + indices
     if blank is not None:
         best, tokens = tf.maximum(blank[1], best), tf.where(blank[1] > best, blank[0], tokens)
     return best, tokens, tf.zeros_like(kept)
@@ -65,13 +65,13 @@ def _best_few(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor
     peaks = tf.reshape(tf.reduce_max(blocks, axis=2), [-1, beam, count]) + offsets
     kept = tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices
     candidates = tf.reshape(pick(blocks, kept) + pick(offsets, kept // count), [-1, beam * _BLOCK])
-    # A candidate's number is its place in all of its sentence's blocks.
+    # A candidate's number is its index in all of its sentence's blocks.
     numbers = tf.reshape(tf.expand_dims(kept * _BLOCK, 2) + tf.range(_BLOCK), [-1, beam * _BLOCK])
     if blank is not None:
         candidates = tf.concat([candidates, blank[1]], axis=1)
         numbers = tf.concat([numbers, tf.zeros_like(kept) + (tf.range(beam) * count * _BLOCK + blank[0])], axis=1)
-    best, places = tf.math.top_k(candidates, beam)
-    chosen = pick(numbers, places)
+    best, indices = tf.math.top_k(candidates, beam)
+    chosen = pick(numbers, indices)
     return best, chosen % (count * _BLOCK), chosen // (count * _BLOCK)
 
 

@@ -9,7 +9,6 @@ from keras_transformer.data.corpus import read_pairs
 from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.errors import DataError
 from keras_transformer.training.run import train
-from keras_transformer.translator.artefacts import open_artefact
 from keras_transformer.translator.loading import load_translator
 
 _PAIRS, _UNSEEN, _SHOWN = 10_000, 100, 5
@@ -52,8 +51,7 @@ def run_demo(out: Path) -> None:
     for source, translation in zip(sources, translator.translate(sources[:_SHOWN]), strict=False):
         print(f"  {source}  →  {translation}")
     for path in (model, *exports):
-        artefact, beam = open_artefact(path)
-        results = artefact.search(sources, beam, 1)
+        results = load_translator(path).search(sources)
         right = sum(options[0].text == target for options, (_, target) in zip(results, unseen, strict=True))
         print(f"{right} of {len(unseen)} are exactly right with {path}")
     print(f"Try: echo {sources[_SHOWN]} | keras-transformer translate {out / 'demo.tflite'}")

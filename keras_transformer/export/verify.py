@@ -1,4 +1,4 @@
-"""The export check: an artefact gets its name only after it has translated sample sentences like its model."""
+"""The export check: an export is moved to its path only if it translates sample sentences like its model."""
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -9,11 +9,12 @@ import numpy as np
 from sacrebleu.metrics import CHRF
 
 from keras_transformer.base.atomic import atomic_path
-from keras_transformer.errors import DataError, ModelError
+from keras_transformer.errors import DataError, ModelError, first_line
+from keras_transformer.models.copies import precision_of
+from keras_transformer.runtime.opening import open_export
 from keras_transformer.runtime.results import Translation
 from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.pieces import parse_model
-from keras_transformer.translator.artefacts import open_export
 from keras_transformer.translator.translator import Translator
 
 MOST_SAMPLES = 100
@@ -47,50 +48,52 @@ class Report:
         )
 
 
-def publish(
-    path: Path,
-    write: Callable[[Path], object],
-    translator: Translator,
-    beam: int,
-    samples: Sequence[str] | None = None,
-    quantized: bool = False,
-    warmup: Mapping[str, Mapping[str, str]] | None = None,
-) -> Report:
-    """Call `write` with a temporary path, try the result, and move it to `path` or raise ModelError.
+class ExportCheck:
+    """Holds the translations of the very translator that the user gave, never those of a copy."""
 
-    `warmup` is a SavedModel's inputs by signature. TF Serving does not load a version on which one of them fails.
-    """
-    texts = _generated(translator) if samples is None else _usable(samples)
-    sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
-    expected = [options[0] for options in translator.search(sentences, beam)]
-    if all(translation.status.refused for translation in expected):
-        raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
-    with atomic_path(path) as draft:
-        write(draft)
-        try:
-            export = open_export(draft)
-            export.warm_up(warmup or {})
-            found = [[options[0] for options in way.search(sentences, beam, 1)] for way in export.ways()]
-        except ModelError as error:
-            raise ModelError(
-                f"{path} was not written: the export does not run ({error.__cause__ or error})."
-            ) from error
-        size = sum(file.stat().st_size for file in (draft, *draft.rglob("*")) if file.is_file())
-        reports = [_compare(translations, expected, size) for translations in found]
-        report = next((report for report in reports if _unmet_need(report, quantized)), reports[0])
-        if need := _unmet_need(report, quantized):
-            advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
-            if quantized and samples is None:
-                advice = (
-                    "The samples were random pieces, on which a model has many near ties. Give real sentences with "
-                    "--samples FILE (in Python, samples=). If it still fails, export without quantisation"
-                )
-            raise ModelError(f"{path} was not written: {report}. An export needs {need}. {advice}.")
-    return report
+    def __init__(
+        self, translator: Translator, beam: int, samples: Sequence[str] | None = None, quantized: bool = False
+    ) -> None:
+        texts = _generated(translator) if samples is None else _usable(samples)
+        self._sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
+        self._expected = [found[0] for found in translator.search(self._sentences, beam)]
+        if all(translation.status.refused for translation in self._expected):
+            raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
+        # An export of a half-precision model is in float32, so there too one of the two has rounded numbers.
+        self._rounded = quantized or precision_of(translator.model) != "float32"
+        self._advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
+        if self._rounded and samples is None:
+            self._advice = (
+                "The samples were random pieces, on which a model has many near ties. Give real sentences with "
+                f"--samples FILE (in Python, samples=). If it still fails, {self._advice[0].lower()}{self._advice[1:]}"
+            )
+
+    def write(
+        self, path: Path, write: Callable[[Path], object], warmup: Mapping[str, Mapping[str, str]] | None = None
+    ) -> Report:
+        """Call `write` with a temporary path, try the result, and move it to `path` or raise ModelError.
+
+        `warmup` is a SavedModel's inputs by signature. TF Serving does not load a version on which one of them fails.
+        """
+        with atomic_path(path) as draft:
+            write(draft)
+            try:
+                export = open_export(draft)
+                export.warm_up(warmup or {})
+                found = [[best for best, *_ in mode.search(self._sentences)] for mode in export.execution_modes()]
+            except ModelError as error:
+                cause = first_line(error.__cause__ or error)
+                raise ModelError(f"{path} was not written: the export does not run ({cause}).") from error
+            size = sum(file.stat().st_size for file in (draft, *draft.rglob("*")) if file.is_file())
+            reports = [_compare(translations, self._expected, size) for translations in found]
+            for report in reports:
+                if need := _unmet_need(report, self._rounded):
+                    raise ModelError(f"{path} was not written: {report}. An export needs {need}. {self._advice}.")
+        return reports[0]
 
 
-def _unmet_need(report: Report, quantized: bool) -> str | None:
-    if not quantized and report.identical < LEAST_IDENTICAL * report.samples:
+def _unmet_need(report: Report, rounded: bool) -> str | None:
+    if not rounded and report.identical < LEAST_IDENTICAL * report.samples:
         return f"{LEAST_IDENTICAL:.0%} equal translations"
     if report.chrf < LEAST_CHRF:
         return f"a chrF of {LEAST_CHRF:.0f}"

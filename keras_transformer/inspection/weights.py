@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from keras import ops
 
-from keras_transformer.base.backend import require_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import DataError, ModelError
 from keras_transformer.inspection.labels import label_pieces
+from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.results import Status
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translator.graph import search_ids
 from keras_transformer.translator.translator import Translator
 
 
@@ -41,6 +40,8 @@ def attention_weights(translator: Translator, text: str, translation: str | None
     Without a `translation`, the model's own is used, in the very tokens that its default search chose.
     """
     model, (source, target) = translator.model, translator.tokenizers
+    if not isinstance(model, Transformer):
+        raise ModelError(f"Attention can be shown only for a Transformer, and this model is a {type(model).__name__}.")
     if isinstance(text, str) and (fault := source.target_languages.fault(text)):
         raise DataError(f"{fault}.")
     text = source.target_languages.tagged(text) if isinstance(text, str) else text
@@ -56,10 +57,8 @@ def attention_weights(translator: Translator, text: str, translation: str | None
         target_ids = _encode("translation", translation, target, translator.max_translation_length)
     source_ids, read = [*source_ids, source.end_id], [target.start_id, *target_ids]
 
-    x = model.positions(model.source_embedding(np.array([source_ids], "int32")))
-    memory, encoder = model.encoder(x, return_weights=True)
-    x = model.positions(model.target_embedding(np.array([read], "int32")))
-    _, decoder, cross = model.decoder(x, memory, return_weights=True)
+    memory, encoder = model.encoder(model.embed_source(np.array([source_ids], "int32")), return_weights=True)
+    _, decoder, cross = model.decoder(model.embed_target(np.array([read], "int32")), memory, return_weights=True)
     arrays = [ops.convert_to_numpy(ops.cast(weights[0], "float32")) for weights in (encoder, decoder, cross)]
     if any(np.isnan(array).any() for array in arrays):
         raise ModelError("The model's attention is not made of numbers: its weights are damaged or diverged.")
@@ -79,8 +78,7 @@ def _encode(name: str, text: str, tokenizer: Tokenizer, max_length: int) -> list
 
 
 def _search(translator: Translator, ids: list[int]) -> list[int]:
-    require_tensorflow("Translating")
-    best, status = search_ids(translator, ops.array([ids], "int32"), ops.array([len(ids)], "int32"), DEFAULT_BEAM)
+    best, status = translator.graph().search(ops.array([ids], "int32"), ops.array([len(ids)], "int32"), DEFAULT_BEAM)
     if status[0, 0] == Status.REACHED_LIMIT:
         warnings.warn(f"{Status.REACHED_LIMIT.explain(translator.max_length).capitalize()}.", stacklevel=3)
     return best.ids[0, 0, : best.lengths[0, 0]].numpy().tolist()

@@ -33,6 +33,7 @@ class ScaledDotProductAttention(keras.layers.Layer):
         key: [batch, ..., source, d]. Its Keras mask, if any, hides padding.
         value: [batch, ..., source, d_value].
         attention_mask: broadcasts to [batch, ..., target, source]; True where attention is allowed.
+        attention_bias: added to the scaled scores, to which it broadcasts.
         return_weights: also return the weights, [batch, ..., target, source].
 
     >>> x = ops.ones((2, 5, 8))
@@ -56,6 +57,7 @@ class ScaledDotProductAttention(keras.layers.Layer):
         attention_mask: Tensor | None = None,
         *,
         key_mask: Tensor | None = None,
+        attention_bias: Tensor | None = None,
         return_weights: bool = False,
         training: bool = False,
     ) -> Tensor | tuple[Tensor, Tensor]:
@@ -64,6 +66,8 @@ class ScaledDotProductAttention(keras.layers.Layer):
                 key_mask = ops.expand_dims(key_mask, -2)
         mask = combine_masks(attention_mask, key_mask)
         scores = ops.cast(ops.matmul(query, ops.swapaxes(key, -1, -2)), "float32") * query.shape[-1] ** -0.5
+        if attention_bias is not None:
+            scores = scores + ops.cast(attention_bias, "float32")
         weights = ops.cast(masked_softmax(scores, mask), value.dtype)
         outputs = ops.matmul(self.dropout(weights, training=training), value)
         return (outputs, weights) if return_weights else outputs

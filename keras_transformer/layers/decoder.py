@@ -1,12 +1,18 @@
 """The decoder: the right half of the paper's Figure 1 (section 3.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from keras import ops
 
-from keras_transformer.layers.block import Block, Stack
-from keras_transformer.layers.cache import CacheWrite, KeyValue, append
+from keras_transformer.layers.attention_positions import NO_POSITIONS, AttentionPositions
+from keras_transformer.layers.block import Block, apply_attention
+from keras_transformer.layers.cache import AttentionCache, CacheWrite, CallbackCache, KeyValue, append
 from keras_transformer.layers.registry import Shape, Tensor, serializable
+from keras_transformer.layers.stack import Stack
+
+# From the queries to an attention sublayer's outputs, and to what else its caller wants: the weights, or the cache.
+_Attend = Callable[[Tensor], tuple[Tensor, Any]]
 
 
 @serializable
@@ -45,50 +51,61 @@ class DecoderBlock(Block):
         training: bool = False,
         *,
         return_weights: bool = False,
+        positions: AttentionPositions | None = None,
     ) -> Tensor | tuple[Tensor, Tensor, Tensor]:
-        options = {"return_weights": True, "training": training}
-        query = self.self_attention_residual.before(inputs)
-        update, self_weights = self.self_attention(query, query, memory_mask=inputs_mask, causal=True, **options)
-        x = self.self_attention_residual(inputs, update, training=training)
-        query = self.cross_attention_residual.before(x)
-        update, cross_weights = self.cross_attention(query, memory, memory_mask=memory_mask, **options)
-        x = self.cross_attention_residual(x, update, training=training)
-        update = self.feed_forward(self.feed_forward_residual.before(x), training=training)
-        outputs = self.feed_forward_residual(x, update, training=training)
+        options: dict[str, Any] = {"return_weights": return_weights, "training": training}
+
+        def attend_to_target(query: Tensor) -> tuple[Tensor, Tensor]:
+            layer = self.self_attention
+            return apply_attention(layer, query, query, inputs_mask, causal=True, positions=positions, **options)
+
+        def attend_to_source(query: Tensor) -> tuple[Tensor, Tensor]:
+            return apply_attention(self.cross_attention, query, memory, memory_mask, **options)
+
+        outputs, self_weights, cross_weights = self._sublayers(inputs, attend_to_target, attend_to_source, training)
         return (outputs, self_weights, cross_weights) if return_weights else outputs
 
-    def step(
+    def decode(
         self,
         inputs: Tensor,
-        cache: KeyValue,
-        position: int | Tensor,
+        cache: AttentionCache,
         memory: KeyValue,
-        memory_mask: Tensor,
-        write: CacheWrite = append,
-        *,
-        visible: Tensor | None = None,
-    ) -> tuple[Tensor, KeyValue]:
-        """Run the one token at `position`, and return the new cache too.
+        memory_mask: Tensor | None,
+        positions: AttentionPositions = NO_POSITIONS,
+    ) -> tuple[Tensor, AttentionCache]:
+        """Run one new token of each hypothesis, and return the new cache too.
 
-        inputs is [batch·beam, 1, width], with a sentence's hypotheses side by side. memory comes from
-        `cross_attention.project` and, like memory_mask [batch, source], has one row a sentence.
-        With the `visible` of `MultiHeadAttention.step`, so have the cache and inputs, which is [batch, beam, width].
+        inputs has the cache's rows: it is [batch·beam, 1, width], or [batch, beam, width] if the cache is shared.
+        memory comes from `cross_attention.project` and, like memory_mask [batch, source], has one row a sentence.
         """
-        query = self.self_attention_residual.before(inputs)
-        update, cache = self.self_attention.step(query, cache, position, write, visible=visible)
-        x = self.self_attention_residual(inputs, update)
-        query = self.cross_attention_residual.before(x)
-        # A sentence's hypotheses query its memory as if they were positions, so the memory is never copied.
-        if visible is None:
-            query = ops.reshape(query, (ops.shape(memory.key)[0], -1, x.shape[-1]))
-        update = self.cross_attention.attend(query, memory, ops.expand_dims(memory_mask, 1))
-        x = self.cross_attention_residual(x, ops.reshape(update, ops.shape(x)))
-        return self.feed_forward_residual(x, self.feed_forward(self.feed_forward_residual.before(x))), cache
+
+        def attend_to_target(query: Tensor) -> tuple[Tensor, AttentionCache]:
+            return self.self_attention.decode(query, cache, positions)
+
+        def attend_to_source(query: Tensor) -> tuple[Tensor, None]:
+            # A sentence's hypotheses query its memory as if they were positions, so the memory is never copied.
+            by_sentence = (
+                query if cache.is_shared else ops.reshape(query, (ops.shape(memory.key)[0], -1, query.shape[-1]))
+            )
+            mask = None if memory_mask is None else ops.expand_dims(memory_mask, 1)
+            return ops.reshape(self.cross_attention.attend(by_sentence, memory, mask), ops.shape(query)), None
+
+        outputs, updated, _ = self._sublayers(inputs, attend_to_target, attend_to_source, training=False)
+        return outputs, updated
+
+    def _sublayers(
+        self, x: Tensor, attend_to_target: _Attend, attend_to_source: _Attend, training: bool
+    ) -> tuple[Tensor, Any, Any]:
+        update, from_target = attend_to_target(self.self_attention_residual.before(x))
+        x = self.self_attention_residual(x, update, training=training)
+        update, from_source = attend_to_source(self.cross_attention_residual.before(x))
+        x = self.cross_attention_residual(x, update, training=training)
+        return self._add_feed_forward(x, training), from_target, from_source
 
 
 @serializable
 class Decoder(Stack):
-    """`num_layers` decoder blocks. The other arguments, and the call, are those of `DecoderBlock`.
+    """`num_layers` decoder blocks. The arguments are those of `Encoder`, and the call is that of `DecoderBlock`.
 
     The weights that `return_weights` adds are [batch, layers, heads, target, target or source].
     To decode token by token, call `project` and `empty_cache` once, then `step` at each position.
@@ -99,7 +116,7 @@ class Decoder(Stack):
     """
 
     def build(self, inputs_shape: Shape, memory_shape: Shape) -> None:
-        self._build_blocks(DecoderBlock, inputs_shape, memory_shape)
+        self._build_blocks(DecoderBlock, inputs_shape, memory_shape, bidirectional=False)
 
     def call(
         self,
@@ -133,11 +150,23 @@ class Decoder(Stack):
         *,
         visible: Tensor | None = None,
     ) -> tuple[Tensor, tuple[KeyValue, ...]]:
-        """Run `DecoderBlock.step` through the stack."""
+        """Run the one token [batch·beam, 1, width] at `position` through the stack, and return the new cache too.
+
+        A sentence's hypotheses are side by side. memory comes from `project` and, like memory_mask [batch, source],
+        has one row a sentence. With `visible`, as in `MultiHeadAttention.step`, inputs is [batch, beam, width].
+        """
+        caches = [CallbackCache(stored, position, write, visible) for stored in cache]
+        outputs, updated = self.decode(inputs, caches, memory, memory_mask)
+        return outputs, tuple(each.stored for each in updated)
+
+    def decode(
+        self, inputs: Tensor, caches: Sequence[AttentionCache], memory: Sequence[KeyValue], memory_mask: Tensor | None
+    ) -> tuple[Tensor, list[AttentionCache]]:
+        """`step` for any kind of cache, with one for each block."""
+        first = caches[0]
+        positions = self._attention_positions(lambda: ops.zeros((1,), "int32") + first.position, first.key_positions)
         updated = []
-        for block, block_cache, block_memory in zip(self.blocks, cache, memory, strict=True):
-            inputs, block_cache = block.step(
-                inputs, block_cache, position, block_memory, memory_mask, write, visible=visible
-            )
-            updated.append(block_cache)
-        return self._finish(inputs), tuple(updated)
+        for block, cache, block_memory in zip(self.blocks, caches, memory, strict=True):
+            inputs, cache = block.decode(inputs, cache, block_memory, memory_mask, positions or NO_POSITIONS)
+            updated.append(cache)
+        return self._finish(inputs), updated

@@ -1,7 +1,9 @@
 """The encoder: the left half of the paper's Figure 1 (section 3.1)."""
 
-from keras_transformer.layers.block import Block, Stack
+from keras_transformer.layers.attention_positions import AttentionPositions
+from keras_transformer.layers.block import Block, apply_attention
 from keras_transformer.layers.registry import Shape, Tensor, serializable
+from keras_transformer.layers.stack import Stack
 
 
 @serializable
@@ -17,11 +19,20 @@ class EncoderBlock(Block):
         activation: the name of the feed-forward network's activation.
         norm_first: normalise before each sublayer, not after each sum.
         epsilon: added to the variance in layer normalisation.
+        norm: "layer" or "rms".
+        gated: use a gated feed-forward network.
+        use_bias: whether the projections in attention and in the feed-forward network have biases.
+        head_width, num_key_value_heads: as in `MultiHeadAttention`.
+        attention_layer: your own layer in place of `MultiHeadAttention`: a subclass of it, or any layer that is called
+            as `layer(query, memory, attention_mask=mask)`, like Keras's.
+        feed_forward_layer, norm_layer: your own layers in place of `FeedForward` and of the normalisation.
+            Each of your layers is copied for each use, and its own arguments hold, not the block's.
 
     Call arguments:
         inputs: [batch, source, width].
         mask: [batch, source], False at padding. The default is the Keras mask of `inputs`.
         return_weights: also return the attention weights, [batch, heads, source, source].
+        positions: what a stack with rotary or relative positions hands to its blocks.
 
     >>> tuple(EncoderBlock(num_heads=2, inner_width=32)(keras.ops.ones((2, 5, 8))).shape)
     (2, 5, 8)
@@ -34,13 +45,25 @@ class EncoderBlock(Block):
         self.feed_forward_residual = self._residual("feed_forward_residual", inputs_shape)
 
     def call(
-        self, inputs: Tensor, mask: Tensor | None = None, training: bool = False, *, return_weights: bool = False
+        self,
+        inputs: Tensor,
+        mask: Tensor | None = None,
+        training: bool = False,
+        *,
+        return_weights: bool = False,
+        positions: AttentionPositions | None = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
         query = self.self_attention_residual.before(inputs)
-        update, weights = self.self_attention(query, query, memory_mask=mask, return_weights=True, training=training)
-        x = self.self_attention_residual(inputs, update, training=training)
-        update = self.feed_forward(self.feed_forward_residual.before(x), training=training)
-        outputs = self.feed_forward_residual(x, update, training=training)
+        update, weights = apply_attention(
+            self.self_attention,
+            query,
+            query,
+            mask,
+            positions=positions,
+            return_weights=return_weights,
+            training=training,
+        )
+        outputs = self._add_feed_forward(self.self_attention_residual(inputs, update, training=training), training)
         return (outputs, weights) if return_weights else outputs
 
 
@@ -50,12 +73,18 @@ class Encoder(Stack):
 
     The weights that `return_weights` adds are [batch, layers, heads, source, source].
 
+    Args:
+        positions: "rotary" or "relative" (T5's bias), which act inside self-attention. With None, add positions to
+            the inputs.
+        relative_buckets: the number of learned biases for each head.
+        relative_max_distance: tokens that are at least this far apart share one bias.
+
     >>> tuple(Encoder(num_layers=2, num_heads=2, inner_width=32)(keras.ops.ones((2, 5, 8))).shape)
     (2, 5, 8)
     """
 
     def build(self, inputs_shape: Shape) -> None:
-        self._build_blocks(EncoderBlock, inputs_shape)
+        self._build_blocks(EncoderBlock, inputs_shape, bidirectional=True)
 
     def call(
         self, inputs: Tensor, mask: Tensor | None = None, training: bool = False, *, return_weights: bool = False

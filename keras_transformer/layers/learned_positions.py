@@ -16,6 +16,10 @@ class LearnedPositions(keras.layers.Layer):
     Args:
         max_length: the number of positions. A longer input is an error.
 
+    Call arguments:
+        inputs: [batch, length, width].
+        start: the position of the first token.
+
     >>> tuple(LearnedPositions(max_length=16)(ops.zeros((2, 5, 8))).shape)
     (2, 5, 8)
     """
@@ -29,17 +33,18 @@ class LearnedPositions(keras.layers.Layer):
         initializer = keras.initializers.TruncatedNormal(stddev=0.02)
         self.table = self.add_weight((self.max_length, input_shape[-1]), initializer, name="table")
 
-    def call(self, inputs: Tensor) -> Tensor:
+    def call(self, inputs: Tensor, start: int | Tensor = 0) -> Tensor:
         length, width = ops.shape(inputs)[-2:]
-        if isinstance(length, int) and length > self.max_length:
+        if isinstance(length, int) and isinstance(start, int) and start + length > self.max_length:
             raise DataError(
-                f"The input has {length} tokens, but only {self.max_length} positions are learned. Split or cut it."
+                f"The input has {start + length} tokens, but only {self.max_length} positions are learned. "
+                "Split or cut it."
             )
         # Where a graph does not know the length, this slice is what fails. `table[:length]` would stop short.
-        return inputs + ops.slice(ops.cast(self.table, inputs.dtype), (0, 0), (length, width))
+        return inputs + ops.slice(ops.cast(self.table, inputs.dtype), (start, 0), (length, width))
 
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return inputs_shape
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "max_length": self.max_length}

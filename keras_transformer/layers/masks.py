@@ -21,6 +21,14 @@ def combine_masks(*masks: Tensor | None) -> Tensor | None:
     return reduce(ops.logical_and, given) if given else None
 
 
+def sequence_mask(query: Tensor, memory_mask: Tensor | None, causal: bool) -> Tensor | None:
+    """Return the attention mask that hides the memory's padding [batch, source] and, if `causal`, later positions."""
+    return combine_masks(
+        None if memory_mask is None else ops.expand_dims(memory_mask, 1),
+        ops.expand_dims(causal_mask(ops.shape(query)[1]), 0) if causal else None,
+    )
+
+
 @serializable
 class PaddingMask(keras.layers.Layer):
     """Turn ids [batch, length] into an attention mask [batch, 1, length] that hides padding.

@@ -1,4 +1,4 @@
-"""The shape of a Transformer, and the presets."""
+"""The shape of a Transformer, and the presets. Importing it does not import Keras."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
@@ -21,14 +21,33 @@ PRESETS: dict[str, dict[str, Any]] = {
     "big": {"width": 1024, "inner_width": 4096, "num_heads": 16, "dropout": 0.3},
 }
 IMPORT_FIELDS = ("output_bias", "starts_with_pad")
+# All of Keras's that need no further argument, and ours. They are listed so that a typing error is found at once.
+ACTIVATIONS = (
+    *("celu", "elu", "exponential", "gelu", "gelu_tanh", "glu", "hard_shrink", "hard_sigmoid", "hard_silu"),
+    *("hard_swish", "hard_tanh", "leaky_relu", "linear", "log_sigmoid", "log_softmax", "mish", "relu", "relu6", "selu"),
+    *("sigmoid", "silu", "soft_shrink", "softmax", "softplus", "softsign", "sparse_plus", "sparse_sigmoid"),
+    *("sparsemax", "squareplus", "swish", "tanh", "tanh_shrink"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransformerConfig:
     """Everything that decides a model's weights and graph. The defaults are the paper's base model (Table 3).
 
-    With no `target_vocabulary_size`, both sides share one vocabulary and one embedding. The last two fields are
-    for imported models: a bias on the logits, and a target whose start id is `pad_id`.
+    Args:
+        target_vocabulary_size: with None, both sides share one vocabulary and one embedding.
+        activation: the name of any Keras activation, "gelu_tanh", or the registered name of your own function.
+        norm: "layer", or "rms" for root-mean-square normalisation. `epsilon` is added under its root.
+        positions: "sinusoidal" and "learned" are added to the embeddings. "rotary" and "relative" (T5's bias) act
+            inside self-attention.
+        max_positions: with learned positions, the most tokens on either side, the start or the end included.
+        relative_buckets, relative_max_distance: with relative positions, the biases that each head learns, and the
+            distance from which tokens share one.
+        gated: multiply the feed-forward network's activation by a second projection. With "swish" that is SwiGLU.
+        use_bias: whether the projections in attention and in the feed-forward network have biases.
+        head_width: the default is `width / num_heads`.
+        num_key_value_heads: fewer than `num_heads` gives grouped-query attention.
+        output_bias, starts_with_pad: for imported models: a bias on the logits, and a target that starts with `pad_id`.
     """
 
     vocabulary_size: int = setting(least=2)
@@ -42,16 +61,45 @@ class TransformerConfig:
     dropout: float = setting(0.1, least=0, below=1)
     attention_dropout: float = setting(0.0, least=0, below=1)
     activation_dropout: float = setting(0.0, least=0, below=1)
-    activation: Literal["relu", "gelu", "swish"] = "relu"
+    activation: str = "relu"
     norm_first: bool = False
     tie_output: bool = True
     output_bias: bool = False
     starts_with_pad: bool = False
+    norm: Literal["layer", "rms"] = "layer"
+    epsilon: float = setting(1e-5, least=0)
+    positions: Literal["sinusoidal", "learned", "rotary", "relative"] = "sinusoidal"
+    max_positions: int = setting(1024, least=2)
+    relative_buckets: int = setting(32, least=4)
+    relative_max_distance: int = setting(128, least=2, below=100_001)
+    gated: bool = False
+    use_bias: bool = True
+    head_width: int | None = setting(None, least=1)
+    num_key_value_heads: int | None = setting(None, least=1)
 
     def __post_init__(self) -> None:
+        if callable(self.activation):
+            import keras
+
+            object.__setattr__(self, "activation", keras.saving.get_registered_name(self.activation))
         check_fields(self)
-        if self.width % self.num_heads:
-            raise SettingsError(f"num_heads ({self.num_heads}) must divide width ({self.width}).")
+        if ">" not in self.activation:
+            check_names([self.activation], ACTIVATIONS, "activation")
+        if self.activation == "glu" and self.inner_width % 2:
+            raise SettingsError(f"The activation glu halves inner_width, which must be even, not {self.inner_width}.")
+        if self.head_width is None and self.width % self.num_heads:
+            raise SettingsError(f"num_heads ({self.num_heads}) must divide width ({self.width}), or set head_width.")
+        if self.num_heads % (self.num_key_value_heads or 1):
+            raise SettingsError(
+                f"num_key_value_heads ({self.num_key_value_heads}) must divide num_heads ({self.num_heads})."
+            )
+        if self.positions == "rotary" and (head_width := self.head_width or self.width // self.num_heads) % 2:
+            raise SettingsError(f"Rotary positions need an even head_width, not {head_width}.")
+        if self.relative_max_distance <= self.relative_buckets // 2:
+            raise SettingsError(
+                f"relative_max_distance ({self.relative_max_distance}) must be above half of relative_buckets "
+                f"({self.relative_buckets})."
+            )
 
     @classmethod
     def from_preset(cls, preset: str, **overrides: Any) -> Self:

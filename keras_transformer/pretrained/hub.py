@@ -7,7 +7,7 @@ import huggingface_hub
 from huggingface_hub import errors
 from huggingface_hub.utils import validate_repo_id
 
-from keras_transformer.errors import ModelError
+from keras_transformer.errors import ModelError, first_line
 
 
 def is_model_name(name: str) -> bool:
@@ -42,8 +42,7 @@ def download(model: str, file: str) -> Path | None:
 
 
 def _unavailable(model: str, file: str, error: BaseException) -> ModelError:
-    cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
     return ModelError(
-        f"{model} is not a folder, and its {file} could not be downloaded from the hub ({cause}). "
+        f"{model} is not a folder, and its {file} could not be downloaded from the hub ({first_line(error)}). "
         "Check the name and the connection, or name a folder that holds the checkpoint."
     )

@@ -7,7 +7,7 @@ import ml_dtypes  # noqa: F401  It teaches NumPy the name "bfloat16".
 import numpy as np
 import safetensors.numpy
 
-from keras_transformer.errors import ModelError
+from keras_transformer.errors import ModelError, first_line
 
 _NAMES_SHOWN = 5
 
@@ -63,5 +63,4 @@ def unreadable(path: Path, error: Exception) -> ModelError:
     with path.open("rb") as file:
         if file.read(40).startswith(b"version https://git-lfs"):
             return ModelError(f"{path} is a Git LFS pointer, not the weights. Run `git lfs pull` in its folder.")
-    cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-    return ModelError(f"{path} cannot be read as weights ({cause}). Download it again.")
+    return ModelError(f"{path} cannot be read as weights ({first_line(error)}). Download it again.")

@@ -1,54 +1,67 @@
 """What it takes to translate with an export of either format."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.errors import SettingsError
+from keras_transformer.runtime.by_sentence import Request
 from keras_transformer.runtime.metadata import Metadata
-from keras_transformer.runtime.results import Prefix, Request, Status, Translation, search_by_sentence
+from keras_transformer.runtime.results import Translation
+from keras_transformer.runtime.text_translator import Prefix, TextTranslator
+from keras_transformer.text.target_languages import TargetLanguages
 
 
-class Export(ABC):
+class ExportedTranslator(TextTranslator, ABC):
+    """Its search is built in, so it takes no other beam and no options."""
+
     def __init__(self, path: Path, metadata: bytes) -> None:
         self.path = path
         self.metadata = Metadata.from_json(metadata)
         self.max_length, self.languages = self.metadata.max_length, self.metadata.languages
-        self.target_languages = self.metadata.target_languages
+        self._target_languages = self.metadata.target_languages
 
-    def search(
-        self,
-        texts: Sequence[str],
-        beam: int,
-        n_best: int,
-        *,
-        options: SearchOptions = NO_OPTIONS,
-        prefix: Prefix = None,
-    ) -> list[list[Translation]]:
+    @property
+    def target_languages(self) -> TargetLanguages:
+        return self._target_languages
+
+    def into(self, target_language: str | None) -> Self:
+        if target_language is None:
+            return self
+        other = copy.copy(self)
+        other._target_languages = self._target_languages.choose(target_language)
+        other.languages = self.languages and (self.languages[0], target_language)
+        return other
+
+    def check_search(
+        self, beam: int | None, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None
+    ) -> int:
+        if beam not in (None, self.metadata.beam) or n_best != 1:
+            raise SettingsError(
+                f"{self.path} gives one translation, at the beam of {self.metadata.beam} that it was exported with. "
+                "Use the .keras model for other --beam or --n-best values."
+            )
         if options != NO_OPTIONS or prefix is not None:
             raise SettingsError(
                 f"{self.path} has the search that it was exported with. "
-                "Use the .keras model for sampling, a prefix, or rules on length and repeats."
+                "Use the .keras model for sampling, a prefix, or constraints on length and repeats."
             )
-        return search_by_sentence(texts, self.target_languages, self._search)
+        return self.metadata.beam
 
-    def _search(self, requests: list[Request]) -> list[list[Translation]]:
-        """The graph of a model with a single language tag takes an unknown one for text, so that is refused here."""
-        found = self._translate([request.sentence for request in requests])
-        faults = (self.target_languages.fault(request.sentence.decode(errors="replace")) for request in requests)
-        refusal = Translation("", 0.0, Status.INVALID)
-        return [
-            [refusal if fault and not one.status.refused else one] for one, fault in zip(found, faults, strict=True)
-        ]
-
-    def ways(self) -> list[Self]:
-        """Return a runner for each way in which the export can translate, the one that apps use first."""
+    def execution_modes(self) -> list[Self]:
+        """Return a translator for each way in which the export can run, the one that apps use first."""
         return [self]
 
-    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:  # noqa: B027  Only a SavedModel has any.
-        """Call each signature with its inputs."""
+    def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:
+        """Call each signature with its inputs. Only a SavedModel has such requests."""
+
+    def _search_sentences(
+        self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
+    ) -> list[list[Translation]]:
+        return [[found] for found in self._translate([request.sentence for request in requests])]
 
     @abstractmethod
     def _translate(self, sentences: list[bytes]) -> list[Translation]: ...

@@ -6,34 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.errors import ModelError, SettingsError
-from keras_transformer.runtime.exported import Export
+from keras_transformer.runtime.batching import map_batches
+from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.metadata import METADATA_FILE
-from keras_transformer.runtime.results import Scored, Status, Translation, score_by_sentence
+from keras_transformer.runtime.results import Scored, Status, Translation
 
 _BATCH = 64
 
 
-class SavedModelRunner(Export):
+class SavedModelTranslator(ExportedTranslator):
     def __init__(self, path: Path) -> None:
         super().__init__(path, (path / METADATA_FILE).read_bytes())
-        import_tensorflow()
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  It registers the SentencePiece operators.
 
         self._model = tf.saved_model.load(str(path))
-
-    def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
-        if per_token:
-            raise SettingsError(f"{self.path} does not count tokens. Use the .keras model for --per-token.")
-
-        def score(sentences: list[tuple[bytes, bytes]]) -> list[Scored]:
-            texts, translations = zip(*sentences, strict=True)
-            rows = self._call("score", text=texts, translation=translations)
-            return [Scored(float(row["score"]), Status(row["status"])) for row in rows]
-
-        return score_by_sentence(pairs, self.target_languages, score)
 
     def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:
         import tensorflow as tf
@@ -49,13 +37,21 @@ class SavedModelRunner(Export):
         rows = self._call("serving_default", text=sentences)
         return [Translation(row["translation"].decode(), float(row["score"]), Status(row["status"])) for row in rows]
 
+    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+        if per_token:
+            raise SettingsError(f"{self.path} does not count tokens. Use the .keras model for --per-token.")
+        texts, translations = zip(*pairs, strict=True)
+        rows = self._call("score", text=texts, translation=translations)
+        return [Scored(float(row["score"]), Status(row["status"])) for row in rows]
+
     def _call(self, signature: str, **inputs: Sequence[bytes]) -> list[dict[str, Any]]:
-        """Return the outputs for each row of the inputs, computed in batches of texts of like length."""
-        columns = {name: np.array(column, object) for name, column in inputs.items()}
-        order = np.argsort([len(text) for text in inputs["text"]], kind="stable")
-        rows = {}
-        for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
-            outputs = self._model.signatures[signature](**{name: column[batch] for name, column in columns.items()})
-            for index, *values in zip(batch, *(output.numpy() for output in outputs.values()), strict=True):
-                rows[index] = dict(zip(outputs, values, strict=True))
-        return [rows[index] for index in range(len(order))]
+        """Return the outputs for each row of the inputs."""
+
+        def run(rows: list[tuple[bytes, ...]]) -> list[dict[str, Any]]:
+            columns = dict(zip(inputs, np.array(rows, object).T, strict=True))
+            outputs = self._model.signatures[signature](**columns)
+            values = zip(*(output.numpy() for output in outputs.values()), strict=True)
+            return [dict(zip(outputs, row, strict=True)) for row in values]
+
+        rows = list(zip(*inputs.values(), strict=True))
+        return map_batches(run, rows, list(map(len, inputs["text"])), lambda _: _BATCH)

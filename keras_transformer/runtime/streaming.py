@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from keras_transformer.base.terminal import say
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.errors import DataError
-from keras_transformer.runtime.results import Prefix, Status, Translation
-from keras_transformer.translator.artefacts import Artefact
+from keras_transformer.runtime.results import Status, Translation
+from keras_transformer.runtime.text_translator import Prefix, TextTranslator
 
 _LINES = 2000
 
@@ -17,15 +17,20 @@ class LineTranslator:
     """Names each line whose status is not OK on standard error, and counts those that were refused."""
 
     def __init__(
-        self, artefact: Artefact, beam: int, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None
+        self,
+        translator: TextTranslator,
+        beam: int | None,
+        n_best: int = 1,
+        options: SearchOptions = NO_OPTIONS,
+        prefix: Prefix = None,
     ) -> None:
-        self._artefact, self._beam, self._n_best = artefact, beam, n_best
+        self._translator, self._beam, self._n_best = translator, translator.check_search(beam, n_best, options), n_best
         self._options, self._prefix = options, prefix
         self.refused = 0
 
     def translate(self, lines: Iterable[str], name: str) -> Iterator[list[list[Translation]]]:
         """Yield, for each group of lines that has arrived, the n-best list of each line."""
-        done, languages, asked = 0, self._artefact.target_languages, False
+        done, languages, asked = 0, self._translator.target_languages, False
         each = None if self._prefix is None or isinstance(self._prefix, str) else self._prefix
         for group in _as_they_arrive(lines if each is None else _exactly(len(each), lines, name)):
             if not asked and (first := next(filter(str.strip, group), None)):
@@ -33,11 +38,10 @@ class LineTranslator:
                 asked = True
             prefix = self._prefix if each is None else each[done : done + len(group)]
             options = self._options.after(done)
-            results = self._artefact.search(group, self._beam, self._n_best, options=options, prefix=prefix)
+            results = self._translator.search(group, self._beam, self._n_best, options=options, prefix=prefix)
             for number, (best, *_) in enumerate(results, done + 1):
                 if best.status != Status.OK:
-                    fault = languages.fault(group[number - done - 1])
-                    say(f"{name}, line {number}: {best.status.explain(self._artefact.max_length, fault=fault)}.")
+                    say(f"{name}, line {number}: {self._translator.explain(group[number - done - 1], best.status)}.")
                     self.refused += best.status.refused
             done += len(group)
             yield results

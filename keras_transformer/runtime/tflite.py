@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -14,9 +15,10 @@ from numpy.typing import NDArray
 
 from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.errors import ModelError
-from keras_transformer.runtime.exported import Export
+from keras_transformer.runtime.batching import map_batches
+from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.metadata import END_OF_TEXT
-from keras_transformer.runtime.results import Status, Translation
+from keras_transformer.runtime.results import Scored, Status, Translation
 
 # Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
 _GROUP, _MOST_INTERPRETERS = 16, 8
@@ -31,7 +33,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class TFLiteRunner(Export):
+class TFLiteTranslator(ExportedTranslator):
     def __init__(self, path: Path) -> None:
         with native_output_hidden():
             from ai_edge_litert.interpreter import Interpreter
@@ -43,9 +45,12 @@ class TFLiteRunner(Export):
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
         self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
+        # The file of a model with no cached step has no batches.
         self._fewest_for_batches = 2 if "_translate_batch" in signatures else math.inf
 
-    def ways(self) -> list[Self]:
+    def execution_modes(self) -> list[Self]:
+        if self._fewest_for_batches == math.inf:
+            return [self]
         one_by_one, in_batches = copy.copy(self), copy.copy(self)
         one_by_one._fewest_for_batches, in_batches._fewest_for_batches = math.inf, 1
         return [one_by_one, in_batches]
@@ -53,26 +58,24 @@ class TFLiteRunner(Export):
     def _translate(self, sentences: list[bytes]) -> list[Translation]:
         groups = [sentences[start : start + _GROUP] for start in range(0, len(sentences), _GROUP)]
         if len(sentences) < self._fewest_for_batches:
-            return self._map(_translate_each, groups)
-        read = self._map(_read_each, groups)
-        batches = self._batches([len(sentence["source"]) for sentence in read])
-        found = self._map(_translate_batch, [[read[index] for index in batch] for batch in batches])
-        results = dict(zip((index for batch in batches for index in batch), found, strict=True))
-        return [results[index] for index in range(len(sentences))]
+            return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, groups)))
+        read = list(itertools.chain.from_iterable(self._on_interpreters(_read_each, groups)))
+        return map_batches(
+            _translate_batch,  # type: ignore[arg-type]  # `run` adds its first argument.
+            read,
+            [len(sentence["source"]) for sentence in read],
+            lambda length: min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam,
+            equal_lengths=True,
+            run=self._on_interpreters,
+        )
 
-    def _batches(self, lengths: list[int]) -> list[NDArray]:
-        """Group sources of equal length, so that none is padded. The longest come first, to keep all cores busy."""
-        batches: list[NDArray] = []
-        for length in sorted(set(lengths), reverse=True):
-            alike = np.flatnonzero(np.equal(lengths, length))
-            most = max(1, min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam)
-            batches += np.array_split(alike, -(-len(alike) // most))
-        return batches
+    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+        raise ModelError(f"{self.path} can only translate. To score pairs, name the .keras model or a SavedModel.")
 
-    def _map(self, work: Callable[[Signatures, Any], list[Any]], groups: Sequence[Any]) -> list[Any]:
-        """Join the results for all groups. An interpreter serves one thread at a time."""
+    def _on_interpreters(self, work: Callable[..., Any], groups: Sequence[Any]) -> list[Any]:
+        """Return `work(signatures, group)` for each group. An interpreter serves one thread at a time."""
 
-        def run(group: Any) -> list[Any]:
+        def run(group: Any) -> Any:
             try:
                 signatures = self._idle.pop()
             except IndexError:
@@ -85,9 +88,9 @@ class TFLiteRunner(Export):
                 self._idle.append(signatures)
 
         if len(groups) == 1:
-            return run(groups[0])
+            return [run(groups[0])]
         with ThreadPoolExecutor(min(usable_cores(), _MOST_INTERPRETERS)) as pool:
-            return [result for results in pool.map(run, groups) for result in results]
+            return list(pool.map(run, groups))
 
     def _new_signatures(self) -> Signatures:
         interpreter = self._new_interpreter()

@@ -1,18 +1,12 @@
 """A tokenizer as TensorFlow Text operations, for `tf.data` and the SavedModel."""
 
-from __future__ import annotations
-
 import hashlib
-from typing import TYPE_CHECKING
 
 import tensorflow as tf
 from tensorflow_text.python.ops import sentencepiece_tokenizer
 
 from keras_transformer.text.normalization import UNPRINTABLE
-from keras_transformer.text.target_languages import TAG_PATTERN, tag
-
-if TYPE_CHECKING:
-    from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.target_languages import TAG_PATTERN, TargetLanguages, tag
 
 _UNPRINTABLE_PATTERN = "[" + "".join(rf"\x{{{code_point:x}}}" for code_point in UNPRINTABLE) + "]"
 _OPS = sentencepiece_tokenizer.gen_sentencepiece_tokenizer
@@ -36,13 +30,12 @@ class _SentencePieceModel(tf.saved_model.experimental.TrackableResource):
 class TensorTokenizer(tf.Module):
     """`Tokenizer.encode` and `decode` on tensors. To save it, make it an attribute of the exported module."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, model_proto: bytes, vocabulary_proto: bytes | None, languages: TargetLanguages) -> None:
         super().__init__()
-        self._model = _SentencePieceModel(tokenizer.model_proto)
-        vocabulary = tokenizer.vocabulary_proto
-        self._vocabulary = self._model if vocabulary is None else _SentencePieceModel(vocabulary)
-        self._has_tags = bool(tokenizer.target_languages.choices)
-        self._default_tag = tag(tokenizer.target_languages.default)
+        self._model = _SentencePieceModel(model_proto)
+        self._vocabulary = self._model if vocabulary_proto is None else _SentencePieceModel(vocabulary_proto)
+        self._has_tags = bool(languages.choices)
+        self._default_tag = tag(languages.default)
         # The first use may be inside a traced function, which the handles must outlive.
         with tf.init_scope():
             _ = self._model.resource_handle, self._vocabulary.resource_handle

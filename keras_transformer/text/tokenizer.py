@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import sentencepiece
 
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
@@ -153,11 +154,7 @@ class Tokenizer:
     def from_config(cls, config: Mapping[str, Any]) -> Tokenizer:
         """Rebuild a tokenizer from the result of `get_config`."""
         try:
-            if config["format_version"] > _FORMAT_VERSION:
-                raise ModelError(
-                    f"The tokenizer has format version {config['format_version']}, and this release reads up to "
-                    f"{_FORMAT_VERSION}. Upgrade keras-transformer-nmt."
-                )
+            check_format_version("The tokenizer", config["format_version"], _FORMAT_VERSION)
             model_proto = _restored(config)
             vocabulary_proto = _restored(config["vocabulary"]) if config["format_version"] > 1 else None
         except (KeyError, TypeError, ValueError) as error:
@@ -190,9 +187,13 @@ class Tokenizer:
 
     @cached_property
     def _tensor_tokenizer(self) -> TensorTokenizer:
+        return self.as_module()
+
+    def as_module(self) -> TensorTokenizer:
+        """Return a new `tf.Module` that tokenises and detokenises, for a SavedModel to hold."""
         from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 
-        return TensorTokenizer(self)
+        return TensorTokenizer(self._model_proto, self._vocabulary_proto, self.target_languages)
 
 
 def tokenizer_pair(tokenizers: Tokenizer | Sequence[Tokenizer]) -> tuple[Tokenizer, Tokenizer]:

@@ -6,15 +6,12 @@ control characters into spaces and splits "[MASK]". So only its WordPiece is use
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import tensorflow as tf
 import tensorflow_text as tf_text
 
 from keras_transformer.errors import DataError
-
-if TYPE_CHECKING:
-    from keras_transformer.text.wordpiece import WordPieceTokenizer
 
 _LONGEST_WORD = 100  # In characters. A longer one is [UNK].
 _SPACE = r"[\t\n\r\p{Z}]"
@@ -27,10 +24,21 @@ _CHINESE = (
 )
 
 
+class WordPieceRules(Protocol):
+    """The settings of a `WordPieceTokenizer`."""
+
+    vocabulary: tuple[str, ...]
+    lowercase: bool
+    strip_accents: bool
+    split_chinese: bool
+    max_length: int
+    pad_id: int
+
+
 class WordPieceGraph:
     """What `WordPieceTokenizer` computes. `ids` maps each piece to its id."""
 
-    def __init__(self, rules: "WordPieceTokenizer", ids: Mapping[str, int], special_tokens: Iterable[str]) -> None:
+    def __init__(self, rules: WordPieceRules, ids: Mapping[str, int], special_tokens: Iterable[str]) -> None:
         self._rules, self._ids = rules, ids
         self._special = "|".join(map(re.escape, special_tokens))
         # TensorFlow Text refuses empty and repeated pieces. No word has a space, so these stand-ins never match.

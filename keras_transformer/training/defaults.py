@@ -59,6 +59,11 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
         if warning := check_direction(name, (first, second), "the corpus", survey.languages):
             say(warning)
     config = model_config(values, vocabulary_size=values["vocabulary_size"])
+    if config.positions == "learned" and values["max_length"] >= config.max_positions:
+        raise SettingsError(
+            f"max_length ({values['max_length']}) must be below max_positions ({config.max_positions}), which also "
+            "count the start or the end. Raise the one or lower the other."
+        )
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
 
 

@@ -15,8 +15,9 @@ import tensorflow as tf
 from keras_transformer.base.terminal import say
 from keras_transformer.data.corpus import Corpus
 from keras_transformer.errors import TrainingError
+from keras_transformer.models.copies import copy_for_training
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.runtime.results import SPARE_TOKENS
+from keras_transformer.runtime.limits import SPARE_TOKENS
 from keras_transformer.training.batching import Batches
 from keras_transformer.training.callbacks.averaging import AverageCheckpoints
 from keras_transformer.training.callbacks.best import KeepBest
@@ -33,7 +34,7 @@ from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import DROPOUTS, Settings, model_config
 from keras_transformer.training.trainer import Trainer
-from keras_transformer.translator.loading import load_translator
+from keras_transformer.translator.loading import load_keras_translator
 from keras_transformer.translator.translator import Translator
 
 # With no budget, a run ends when validation stalls, or after the paper's number of steps.
@@ -53,7 +54,7 @@ def train(
     cluster, folder = Cluster.detect(Settings.from_values(given).cpu_devices), RunFolder(out)
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
-            parent = None if start_from is None else load_translator(start_from).into(target_language)
+            parent = None if start_from is None else _parent(start_from, target_language)
             _fit(prepare(corpus, validation, given, parent, folder, cluster), parent, folder, cluster)
     except tf.errors.ResourceExhaustedError as error:
         cause = error.message.strip().splitlines()[-1]
@@ -63,6 +64,16 @@ def train(
             raise
         raise TrainingError("Contact with another worker was lost. Start all of them again to resume.") from error
     return folder.model
+
+
+def _parent(path: Path, target_language: str | None) -> Translator:
+    parent = load_keras_translator(path).into(target_language)
+    if not isinstance(parent.model, Transformer):
+        raise TrainingError(
+            f"--from fine-tunes a Transformer, and {path} holds a {type(parent.model).__name__}. "
+            "Train it further in Python, with Trainer(load_translator(PATH).model)."
+        )
+    return parent
 
 
 def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, cluster: Cluster) -> None:
@@ -130,10 +141,7 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
 
 def _build_model(prepared: Prepared, settings: Settings, parent: Translator | None) -> Transformer:
     if parent is not None:
-        config = dataclasses.replace(parent.model.config, **{name: prepared.values[name] for name in DROPOUTS})
-        model = Transformer(config, dtype=settings.precision)
-        model.set_weights(parent.model.get_weights())
-        return model
+        return copy_for_training(parent.model, settings.precision, {name: prepared.values[name] for name in DROPOUTS})
     source, target = prepared.pairs.tokenizers
     config = model_config(
         prepared.values,

@@ -10,12 +10,15 @@ from typing import Any, Self
 import filelock
 
 from keras_transformer.base.atomic import atomic_path, is_partial_write, remove_partial_writes
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD
 from keras_transformer.errors import TrainingError
+from keras_transformer.models.config import TransformerConfig
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
-FORMAT_VERSION = 1
+# Version 2 records the settings of the model's variants. A run of version 1 has their defaults.
+FORMAT_VERSION = 2
 _LOCK = ".lock"
 
 
@@ -34,8 +37,7 @@ class RunRecord:
     @classmethod
     def from_json(cls, text: bytes) -> Self:
         fields = json.loads(text)
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise TrainingError(f"The run has format version {version}. Upgrade keras-transformer-nmt to resume it.")
+        check_format_version("The run", fields.pop("format_version"), FORMAT_VERSION, TrainingError)
         record = cls(**fields)
         Settings.from_values(record.settings)
         return record
@@ -43,9 +45,14 @@ class RunRecord:
     def differences(self, settings: Mapping[str, Any], given: Mapping[str, Any], inputs: Mapping[str, str]) -> str:
         """Name what a new start changes. Defaults are not compared, so that a later release can improve them."""
         chosen = [name for name in dict.fromkeys([*self.given, *given]) if name not in FREE]
-        pairs = [(name, self.settings.get(name, getattr(Settings, name, None)), settings[name]) for name in chosen]
+        pairs = [(name, self.settings.get(name, _default(name)), settings[name]) for name in chosen]
         pairs += [(f"the {name}", self.inputs.get(name), value) for name, value in inputs.items()]
         return "; ".join(f"{name} was {old} and is now {new}" for name, old, new in pairs if old != new)
+
+
+def _default(setting: str) -> Any:
+    """Return the value that held in a run whose release did not have this setting yet."""
+    return getattr(Settings, setting, getattr(TransformerConfig, setting, None))
 
 
 class RunFolder:

@@ -11,11 +11,22 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import TrainingError
 
 FORMAT_VERSION = 1
 # What reading a missing, truncated or altered file raises.
-DAMAGE = (OSError, EOFError, LookupError, ValueError, NotImplementedError, RuntimeError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (
+    OSError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    NotImplementedError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class Snapshot(NamedTuple):
@@ -48,6 +59,5 @@ def read_snapshot(file: Path | IO[bytes]) -> Snapshot:
         if (part := archive.testzip()) is not None:
             raise ValueError(f"{part} does not match its checksum")
         record = json.loads(np.load(archive.open("record.npy")).tobytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise TrainingError(f"A checkpoint has format version {record['format_version']}. Upgrade to resume it.")
+        check_format_version("A checkpoint", record["format_version"], FORMAT_VERSION, TrainingError)
         return Snapshot([np.load(archive.open(f"arr_{index}.npy")) for index in range(record["arrays"])], record)

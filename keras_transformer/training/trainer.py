@@ -9,37 +9,51 @@ import keras
 import tensorflow as tf
 
 from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.base.private_names import require_private_name
 from keras_transformer.base.settings import check_value
 from keras_transformer.errors import DataError
+from keras_transformer.models.adapter import ModelAdapter
+from keras_transformer.models.copies import precision_of
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.training.loss import fused_cross_entropy
+from keras_transformer.training.loss import SmoothedCrossEntropy, fused_cross_entropy
 from keras_transformer.training.process import INTRA_OP_THREADS, LANES
 
 Batch = tuple[dict[str, tf.Tensor], tf.Tensor]
 
 
 class Trainer(keras.Model):
-    """Trains a `Transformer` in place, on batches of `({"source": ids, "target": ids}, labels)`.
+    """Trains a model in place, on batches of `({"source": ids, "target": ids}, labels)`.
 
     The logs hold `loss`, the mean over the epoch's tokens so far, and `tokens`, their number. `save` and
-    `save_weights` write the Transformer, so `ModelCheckpoint` stores that. Under a `tf.distribute` strategy,
+    `save_weights` write the model, so `ModelCheckpoint` stores that. Under a `tf.distribute` strategy,
     create and compile the trainer in its scope.
 
     Args:
-        model: the Transformer.
+        model: a `Transformer`, or any other model that a `Translator` takes.
         label_smoothing: the share of each label's probability that is spread over the vocabulary.
         accumulate: split each batch into this many parts and add their gradients, to need less memory.
         clip_norm: scale the gradient of the whole update down to this norm where it is larger.
+        pad_id: for a model that is no Transformer, the id that pads both sides.
     """
 
     def __init__(
-        self, model: Transformer, label_smoothing: float = 0.1, accumulate: int = 1, clip_norm: float | None = None
+        self,
+        model: keras.Model,
+        label_smoothing: float = 0.1,
+        accumulate: int = 1,
+        clip_norm: float | None = None,
+        *,
+        pad_id: int = 0,
     ) -> None:
         require_tensorflow("Trainer (unlike the Transformer's own compile and fit)")
-        super().__init__(name="trainer", dtype=model.decoder.dtype_policy)
+        require_private_name(keras.Model, "_maybe_symbolic_build", "Keras")
+        adapter = ModelAdapter(model, (pad_id, pad_id))
+        super().__init__(name="trainer", dtype=precision_of(model))
         check_value("label_smoothing", label_smoothing, float, least=0, below=1)
         check_value("accumulate", accumulate, int, least=1)
         self.model = model
+        self._adapter = adapter
+        self._pad_id = adapter.pad_ids[1]
         self.label_smoothing = label_smoothing
         self.accumulate = accumulate
         self.clip_norm = clip_norm
@@ -67,9 +81,22 @@ class Trainer(keras.Model):
             raise DataError("Trainer takes batches of (inputs, labels). For sample weights, compile the model itself.")
         inputs, labels = batch
         inputs = {name: tf.cast(inputs[name], tf.int32) for name in ("source", "target")}
+        labels = tf.cast(labels, tf.int32)
+        if _ends_in_our_projection(self.model):
+            loss = self._fused_loss(inputs, labels, training)
+        else:
+            logits = self._adapter.logits(inputs["source"], inputs["target"], training)
+            losses = SmoothedCrossEntropy(self.label_smoothing).call(labels, logits)
+            loss = tf.reduce_sum(tf.where(labels != self._pad_id, losses, 0.0))
+        # Keras adds a regulariser's or `add_loss`'s term to the mean loss, which is once for each token of the sum.
+        if penalties := [tf.reduce_sum(tf.cast(penalty, tf.float32)) for penalty in self.model.losses]:
+            loss += tf.add_n(penalties) * self.count_tokens(batch)
+        return loss
+
+    def _fused_loss(self, inputs: dict[str, tf.Tensor], labels: tf.Tensor, training: bool) -> tf.Tensor:
         hidden = tf.reshape(self.model.hidden_states(inputs, training), [-1, self.model.config.width])
-        labels = tf.reshape(tf.cast(labels, tf.int32), [-1])
-        real = labels != self.model.config.pad_id
+        labels = tf.reshape(labels, [-1])
+        real = labels != self._pad_id
         if not self._xla:  # XLA needs shapes that do not depend on the data.
             hidden, labels, real = (tf.boolean_mask(tensor, real) for tensor in (hidden, labels, real))
         projection = self.model.projection
@@ -79,7 +106,7 @@ class Trainer(keras.Model):
         return tf.reduce_sum(tf.where(real, losses, 0.0))
 
     def count_tokens(self, batch: Batch) -> tf.Tensor:
-        return tf.reduce_sum(tf.cast(batch[1] != self.model.config.pad_id, tf.float32))
+        return tf.reduce_sum(tf.cast(batch[1] != self._pad_id, tf.float32))
 
     def train_step(self, data: Batch) -> None:
         replicas = tf.distribute.get_replica_context()
@@ -114,13 +141,15 @@ class Trainer(keras.Model):
     def _loss_and_gradients(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         with tf.GradientTape() as tape:
             loss = self.summed_loss(batch, training=True)
-        gradients = tape.gradient(loss, self.model.trainable_variables, output_gradients=weight)
+        gradients = tape.gradient(
+            loss, self.model.trainable_variables, output_gradients=weight, unconnected_gradients="zero"
+        )
         # An embedding's gradient is sparse, and Adam is slower on that than on the dense one.
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
     def _in_lanes(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         """Compute parts of the batch side by side. A small model's operations are too short to share among cores."""
-        padding, pad_id = [[0, -tf.shape(batch[1])[0] % LANES], [0, 0]], self.model.config.pad_id
+        padding, pad_id = [[0, -tf.shape(batch[1])[0] % LANES], [0, 0]], self._pad_id
         batch = tf.nest.map_structure(lambda ids: tf.pad(ids, padding, constant_values=pad_id), batch)
         lanes = [self._loss_and_gradients(_part(batch, lane, LANES), weight) for lane in range(LANES)]
         return [tf.add_n(terms) for terms in zip(*lanes, strict=True)]
@@ -188,13 +217,18 @@ class Trainer(keras.Model):
 
     @contextmanager
     def _optimizer_on_model(self) -> Iterator[None]:
-        """Make the file that of a compiled Transformer, so that `BackupAndRestore` keeps the optimizer's state."""
+        """Make the file that of the compiled model, so that `BackupAndRestore` keeps the optimizer's state."""
         own = getattr(self.model, "optimizer", None)
         self.model.optimizer = getattr(self, "optimizer", None)
         try:
             yield
         finally:
             self.model.optimizer = own
+
+
+def _ends_in_our_projection(model: keras.Model) -> bool:
+    """Tell whether the logits are our projection of `hidden_states`, which the fused loss relies on."""
+    return isinstance(model, Transformer) and type(model).call is Transformer.call
 
 
 def _part(batch: Batch, index: int | tf.Tensor, count: int) -> Batch:

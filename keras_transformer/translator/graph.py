@@ -1,9 +1,8 @@
 """The graphs from ids to ids and scores, which Python, the SavedModel and the TFLite file all trace."""
 
-from __future__ import annotations
-
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -13,13 +12,12 @@ from keras_transformer.decoding.forced import forced_log_probability
 from keras_transformer.decoding.greedy import greedy_search
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.decoding.task import IMPOSSIBLE, Cache, CacheGrowth, DecodingTask, Hypotheses, Step, penalized
-from keras_transformer.runtime.results import SPARE_TOKENS, Status
+from keras_transformer.models.adapter import ModelAdapter
+from keras_transformer.runtime.limits import SPARE_TOKENS
+from keras_transformer.runtime.results import Status
 from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from keras_transformer.models.transformer import Transformer
-    from keras_transformer.translator.translator import Translator
+from keras_transformer.translator.decoders import cached_decoder, uncached_decoder
 
 
 class SearchResult(NamedTuple):
@@ -29,46 +27,133 @@ class SearchResult(NamedTuple):
     status: tf.Tensor
 
 
-class Rules(NamedTuple):
-    """The options of a search, with the `prefix` and `uniform` of `Constraints`."""
+@dataclass(frozen=True)
+class TranslationGraph:
+    """A translator's model and settings at one moment. Two that are equal trace the same graphs."""
 
-    options: SearchOptions
-    prefix: tf.Tensor
-    uniform: tf.Tensor
+    adapter: ModelAdapter
+    source: Tokenizer
+    target: Tokenizer
+    max_length: int
+    length_ratio: int
+    length_penalty: float
+    longest_target: int | None
+    """The most tokens in a translation, if the model's positions end."""
+    cached: bool
+    """Whether the search uses the model's cached step."""
 
+    @property
+    def max_translation_length(self) -> int:
+        return int(self.default_max_length(self.max_length))
 
-def search_ids(
-    translator: Translator,
-    ids: tf.Tensor,
-    lengths: tf.Tensor,
-    beam: int,
-    n_best: int = 1,
-    *,
-    rules: Rules | None = None,
-) -> SearchResult:
-    """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it."""
-    too_long = lengths > translator.max_length
-    lengths = tf.where(too_long, 0, lengths)
-    source = with_end(ids, lengths, translator.source_tokenizer.end_id, translator.source_tokenizer.pad_id)
-    limit = own_limit(translator, lengths)
-    if rules is not None:
-        prefix_lengths = tf.reduce_sum(tf.cast(rules.prefix != NO_TOKEN, tf.int32), axis=1)
-        limit = ruled_limit(limit, prefix_lengths, rules.options)
-    limit = tf.where(lengths > 0, limit, 0)
+    def default_max_length(self, lengths: Any) -> Any:
+        """Return the most tokens of a translation, for sources of these lengths."""
+        return self._within_positions(self.length_ratio * lengths + SPARE_TOKENS)
 
-    step, cache = _decoder(translator.model, source, beam)
-    problem = problem_of(translator, step)
-    if rules is not None:
-        problem, cache = with_constraints(
-            problem, cache, rules.options, Constraints(limit, rules.prefix, rules.uniform), beam
+    def constrained_max_length(self, lengths: Any, prefix_lengths: Any, options: SearchOptions) -> tf.Tensor:
+        """`default_max_length` for a search with options. It never cuts a prefix."""
+        if options.max_length is not None:
+            return self._within_positions(tf.maximum(prefix_lengths, options.max_length))
+        needed = tf.maximum(prefix_lengths, options.min_length) + SPARE_TOKENS
+        return self._within_positions(tf.maximum(self.default_max_length(lengths), needed))
+
+    def search(self, ids: tf.Tensor, lengths: tf.Tensor, beam: int, n_best: int = 1) -> SearchResult:
+        """Translate a batch. ids is [batch, any width], and lengths [batch] bounds it."""
+        limit = tf.where(lengths > 0, self.default_max_length(lengths), 0)
+        return self._search(ids, lengths, limit, beam, n_best)
+
+    def search_with_constraints(
+        self,
+        ids: tf.Tensor,
+        lengths: tf.Tensor,
+        prefix: tf.Tensor,
+        uniform: tf.Tensor,
+        beam: int,
+        n_best: int,
+        options: SearchOptions,
+    ) -> SearchResult:
+        """`search` with options. `Constraints` describes prefix and uniform."""
+        prefix_lengths = tf.reduce_sum(tf.cast(prefix != NO_TOKEN, tf.int32), axis=1)
+        limit = tf.where(lengths > 0, self.constrained_max_length(lengths, prefix_lengths, options), 0)
+        return self._search(ids, lengths, limit, beam, n_best, options, (prefix, uniform))
+
+    def score(
+        self,
+        ids: tf.Tensor,
+        lengths: tf.Tensor,
+        target_ids: tf.Tensor,
+        target_lengths: tf.Tensor,
+        per_token: bool = False,
+    ) -> tf.Tensor:
+        """Return the score [batch] that a search would give each target, or its mean log-probability `per_token`."""
+        model, source = self.adapter.model, with_end(ids, lengths, self.source.end_id, self.source.pad_id)
+        labels = with_end(target_ids, target_lengths, self.target.end_id, self.target.pad_id)
+        shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=self.target.start_id)
+        hidden = model.hidden_states({"source": source, "target": shifted}) if self.cached else None
+
+        def logits_of(row: tf.Tensor) -> tf.Tensor:
+            if hidden is not None:
+                return model.projection(hidden[row, : target_lengths[row] + 1])
+            return self.adapter.logits(
+                source[row, None, : lengths[row] + 1], shifted[row, None, : target_lengths[row] + 1]
+            )[0]
+
+        total = forced_log_probability(logits_of, labels, target_lengths + 1)
+        if per_token:
+            scores = total / tf.cast(target_lengths + 1, tf.float32)
+        else:
+            scores = penalized(total, target_lengths, self.length_penalty)
+        # The searches translate nothing into nothing with a score of 0, without asking the model.
+        return tf.where(lengths + target_lengths > 0, scores, 0.0)
+
+    def task(self, step: Step, growth: CacheGrowth | None = None) -> DecodingTask:
+        target = self.target
+        blank_id, control_ids = _invisible_ids(target)
+        beyond_vocabulary = range(target.vocabulary_size, self.adapter.vocabulary_size)
+        return DecodingTask(
+            step=step,
+            start_id=target.start_id,
+            end_id=target.end_id,
+            banned_ids=(target.pad_id, target.unknown_id, target.start_id, *control_ids, *beyond_vocabulary),
+            blank_id=blank_id,
+            length_penalty=self.length_penalty,
+            growth=growth,
         )
-    best, status = search(problem, cache, limit, beam, n_best)
-    return SearchResult(best, tf.where(tf.expand_dims(too_long, 1), int(Status.TOO_LONG), status))
+
+    def _within_positions(self, lengths: Any) -> Any:
+        if self.longest_target is None:
+            return lengths
+        return (tf.minimum if tf.is_tensor(lengths) else min)(lengths, self.longest_target)
+
+    def _search(
+        self,
+        ids: tf.Tensor,
+        lengths: tf.Tensor,
+        limit: tf.Tensor,
+        beam: int,
+        n_best: int,
+        options: SearchOptions | None = None,
+        constraints: tuple[tf.Tensor, ...] = (),
+    ) -> SearchResult:
+        def search_batch(ids: tf.Tensor, lengths: tf.Tensor, limit: tf.Tensor, *constraints: tf.Tensor) -> SearchResult:
+            source = with_end(ids, lengths, self.source.end_id, self.source.pad_id)
+            if self.cached:
+                step, cache = cached_decoder(self.adapter.model, source, beam)
+            else:
+                step, cache = uncached_decoder(self.adapter, source, beam, tf.reduce_max(limit))
+            task = self.task(step)
+            if options is not None:
+                task, cache = with_constraints(task, cache, options, Constraints(limit, *constraints), beam)
+            return run_search(task, cache, limit, beam, n_best)
+
+        if self.cached:
+            return search_batch(ids, lengths, limit, *constraints)
+        return _search_by_length(search_batch, (ids, lengths, limit, *constraints), lengths, limit, n_best)
 
 
-def search(problem: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> SearchResult:
+def run_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n_best: int = 1) -> SearchResult:
     """A sentence whose limit [batch] is 0 gets an empty translation, with a score of 0."""
-    best = greedy_search(problem, cache, limit) if beam == 1 else beam_search(problem, cache, limit, beam, n_best)
+    best = greedy_search(task, cache, limit) if beam == 1 else beam_search(task, cache, limit, beam, n_best)
     limit = tf.reshape(limit, [-1, 1])
     searched = limit > 0
     status = tf.where(searched & (best.lengths >= limit), int(Status.REACHED_LIMIT), int(Status.OK))
@@ -76,76 +161,30 @@ def search(problem: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n_b
     return SearchResult(best._replace(scores=scores), status)
 
 
-def _decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[Step, Cache]:
-    """Return a step for which each hypothesis owns its keys and values, and the cache to start with."""
+def _search_by_length(search: Any, inputs: Any, lengths: tf.Tensor, limit: tf.Tensor, n_best: int) -> SearchResult:
+    """Search the sources of each length apart. A user's model may not mask padding, and TFLite never pads."""
+    distinct, capacity = tf.unique(lengths).y, tf.maximum(tf.reduce_max(limit), 1)
 
-    def regroup(blocks: Any, *sizes: Any) -> Any:
-        def reshape(part: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(part, [*sizes, part.shape[-3], tf.shape(part)[-2], part.shape[-1]])
+    def add_group(index: tf.Tensor, results: SearchResult) -> tuple[tf.Tensor, SearchResult]:
+        rows = tf.where(tf.equal(lengths, distinct[index]))
+        best, status = search(*(tf.gather(tensor, rows[:, 0]) for tensor in inputs))
+        ids = tf.pad(best.ids, [[0, 0], [0, 0], [0, capacity - tf.shape(best.ids)[2]]])
+        found = SearchResult(best._replace(ids=ids), status)
+        return index + 1, tf.nest.map_structure(
+            lambda old, new: tf.tensor_scatter_nd_update(old, rows, new), results, found
+        )
 
-        return tf.nest.map_structure(reshape, blocks)
-
-    def step(tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
-        rows = tf.reshape(tokens, [-1])
-        logits, blocks = model.decode_step(rows, position, regroup(cache.own, tf.size(rows)), cache.shared)
-        return logits, cache._replace(own=regroup(blocks, tf.shape(tokens)[0], beam))
-
-    batch = tf.shape(source)[0]
-    return step, Cache(regroup(model.decoder.empty_cache(batch * beam), batch, beam), model.encode(source))
-
-
-def own_limit(translator: Translator, lengths: tf.Tensor | int) -> tf.Tensor:
-    """Return the most tokens of a translation, for sources of these lengths."""
-    return translator.length_ratio * lengths + SPARE_TOKENS
+    nothing = Hypotheses.empty(tf.size(lengths), n_best, capacity, score=0.0)
+    start = tf.constant(0), SearchResult(nothing, nothing.lengths)
+    return tf.while_loop(lambda index, _: index < tf.size(distinct), add_group, start, parallel_iterations=1)[1]
 
 
-def ruled_limit(own: tf.Tensor, prefix_lengths: tf.Tensor, options: SearchOptions) -> tf.Tensor:
-    """Return the most tokens of a translation, given the model's `own` limit. It never cuts a prefix."""
-    if options.max_length is not None:
-        return tf.maximum(prefix_lengths, options.max_length)
-    return tf.maximum(own, tf.maximum(prefix_lengths, options.min_length) + SPARE_TOKENS)
-
-
-def score_ids(
-    translator: Translator,
-    ids: tf.Tensor,
-    lengths: tf.Tensor,
-    target_ids: tf.Tensor,
-    target_lengths: tf.Tensor,
-    per_token: bool = False,
-) -> tf.Tensor:
-    """Return the score [batch] that a search would give each target, or its mean log-probability `per_token`."""
-    model, (source, target) = translator.model, translator.tokenizers
-    labels = with_end(target_ids, target_lengths, target.end_id, target.pad_id)
-    shifted = tf.pad(labels[:, :-1], [[0, 0], [1, 0]], constant_values=target.start_id)
-    hidden = model.hidden_states({"source": with_end(ids, lengths, source.end_id, source.pad_id), "target": shifted})
-    total = forced_log_probability(model.projection, hidden, labels, target_lengths + 1)
-    if per_token:
-        scores = total / tf.cast(target_lengths + 1, tf.float32)
-    else:
-        scores = penalized(total, target_lengths, translator.length_penalty)
-    # The searches translate nothing into nothing with a score of 0, without asking the model.
-    return tf.where(lengths + target_lengths > 0, scores, 0.0)
-
-
-def lacks_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-    """Return, for a model that needs one, which sentences [batch] do not start with a language's tag."""
+def has_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor | None:
+    """Return which sentences [batch] are empty or start with a language's tag, or None if the model needs no tag."""
+    if not tokenizer.target_languages.required:
+        return None
     matches = tf.equal(tf.pad(ids, [[0, 0], [0, 1]])[:, :1], tokenizer.tag_ids)
-    return tf.equal(tf.reduce_sum(tf.cast(matches, tf.int32), axis=1), 0) & (lengths > 0)
-
-
-def problem_of(translator: Translator, step: Step, room: CacheGrowth | None = None) -> DecodingTask:
-    target = translator.target_tokenizer
-    blank_id, control_ids = _invisible_ids(target)
-    return DecodingTask(
-        step=step,
-        start_id=target.start_id,
-        end_id=target.end_id,
-        banned_ids=(target.pad_id, target.unknown_id, target.start_id, *control_ids),
-        blank_id=blank_id,
-        length_penalty=translator.length_penalty,
-        growth=room,
-    )
+    return (tf.reduce_sum(tf.cast(matches, tf.int32), axis=1) > 0) | tf.equal(lengths, 0)
 
 
 @functools.lru_cache(maxsize=4)
@@ -159,6 +198,6 @@ def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
 
 def with_end(ids: tf.Tensor, lengths: tf.Tensor, end_id: int, pad_id: int) -> tf.Tensor:
     """Return ids [batch, longest + 1]: each sentence, the end id, then padding."""
-    places, lengths = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1), tf.expand_dims(lengths, 1)
-    ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), places, axis=1)
-    return tf.where(tf.equal(places, lengths), end_id, tf.where(places < lengths, ids, pad_id))
+    positions, lengths = tf.range(tf.maximum(tf.reduce_max(lengths), 0) + 1), tf.expand_dims(lengths, 1)
+    ids = tf.gather(tf.pad(ids, [[0, 0], [0, 1]]), positions, axis=1)
+    return tf.where(tf.equal(positions, lengths), end_id, tf.where(positions < lengths, ids, pad_id))

@@ -1,145 +1,143 @@
 """Run a translator's graphs on sentences from Python: tokenise, batch by length, and read the results."""
 
-from __future__ import annotations
-
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_transformer.base.backend import require_tensorflow
 from keras_transformer.decoding.constraints import NO_TOKEN
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.decoding.task import IMPOSSIBLE
 from keras_transformer.errors import ModelError
-from keras_transformer.runtime.results import BYTES_PER_TOKEN, Request, Scored, Status, Translation
+from keras_transformer.runtime.batching import map_batches
+from keras_transformer.runtime.by_sentence import Request
+from keras_transformer.runtime.limits import max_bytes, refusal
+from keras_transformer.runtime.results import Scored, Status, Translation
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translator.graph import Rules, SearchResult, own_limit, ruled_limit, score_ids, search_ids
+from keras_transformer.translator.graph import TranslationGraph
 
-if TYPE_CHECKING:
-    from keras_transformer.translator.translator import Translator
+Result = TypeVar("Result")
 
-# Tokens, times the beam, that are computed at once.
-_BATCH_TOKENS = 8192
+# Tokens, times the beam, that are computed at once. With no cache, each step has logits for all of its tokens.
+_BATCH_TOKENS, _UNCACHED_BATCH_TOKENS = 8192, 1024
 _NOT_NUMBERS = "The model's probabilities are not numbers: its weights are damaged or diverged."
 
-Encoded = dict[int, tuple[list[int], list[int]]]
+
+class _Encoded(NamedTuple):
+    """A source with its prefix, or with the translation to score."""
+
+    source: list[int]
+    target: list[int]
+    status: Status
+    seed: tuple[int, ...] = ()
 
 
-class BatchRunner:
+class GraphRunner:
     """Traces each kind of search once. Keras would track and try to save the traces if the translator held them."""
 
-    def __init__(self, translator: Translator) -> None:
-        self._translator = translator
+    def __init__(self) -> None:
         self._traced: dict[Any, Any] = {}
 
     def search(
-        self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
+        self, graph: TranslationGraph, requests: list[Request], beam: int, n_best: int, options: SearchOptions
     ) -> list[list[Translation]]:
-        encoded, refused = self._encode([(request.sentence, request.prefix) for request in requests])
-        results = {index: [Translation("", 0.0, status)] for index, status in refused.items()}
-        ruled = options != NO_OPTIONS or any(prefix for _, prefix in encoded.values())
-        options, decode = dataclasses.replace(options, seed=None), self._translator.target_tokenizer.decode
-        # The cache grows with the output, which rules can make far longer than the source.
-        sizes = {index: max(len(ids), len(prefix), options.min_length) for index, (ids, prefix) in encoded.items()}
-        for batch in _batches(sizes, _BATCH_TOKENS // beam):
-            sources, prefixes = zip(*(encoded[index] for index in batch), strict=True)
-            if ruled:
-                given = self._given([requests[index] for index in batch], max(map(len, sources)), prefixes, options)
-                found = self._run(self._search_with_rules, (beam, n_best, options), *_padded(sources), *given)
-            else:
-                found = self._run(search_ids, (beam, n_best), *_padded(sources))
-            for index, *parts in zip(batch, *(part.numpy() for part in tf.nest.flatten(found)), strict=True):
-                if np.isnan(parts[2]).any() or parts[2][0] < IMPOSSIBLE / 2:
-                    raise ModelError(_NOT_NUMBERS)
-                results[index] = [
-                    Translation(decode(ids[:length].tolist()), float(score), Status(status))
-                    for ids, length, score, status in zip(*parts, strict=True)
-                    if score > IMPOSSIBLE / 2
-                ]
-        return [results[index] for index in range(len(requests))]
+        encoded = [_encode_pair(graph, sentence, prefix)._replace(seed=seed) for sentence, prefix, seed in requests]
+        constrained = options != NO_OPTIONS or any(pair.target for pair in encoded)
+        options = dataclasses.replace(options, seed=None)
 
-    def score(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
-        encoded, refused = self._encode(pairs)
-        results = {index: Scored(0.0, status) for index, status in refused.items()}
-        for batch in _batches({index: max(map(len, sides)) for index, sides in encoded.items()}, _BATCH_TOKENS):
-            sources, targets = zip(*(encoded[index] for index in batch), strict=True)
-            scores = self._run(score_ids, (per_token,), *_padded(sources), *_padded(targets)).numpy()
+        def search_batch(batch: list[_Encoded]) -> list[list[Translation]]:
+            sources = _padded([pair.source for pair in batch])
+            if constrained:
+                constraints = _constraints(graph, batch, options)
+                found = self._run(graph, "search_with_constraints", (*sources, *constraints), beam, n_best, options)
+            else:
+                found = self._run(graph, "search", sources, beam, n_best)
+            sentences = zip(*(part.numpy() for part in tf.nest.flatten(found)), strict=True)
+            return [_translations(graph.target, *sentence) for sentence in sentences]
+
+        tokens = (_BATCH_TOKENS if graph.cached else _UNCACHED_BATCH_TOKENS) // beam
+        # The cache grows with the output, which a constraint can make far longer than the source.
+        return _map_accepted(
+            search_batch, encoded, options.min_length, tokens, lambda status: [Translation("", 0.0, status)]
+        )
+
+    def score(self, graph: TranslationGraph, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+        def score_batch(batch: list[_Encoded]) -> list[Scored]:
+            sides = (*_padded([pair.source for pair in batch]), *_padded([pair.target for pair in batch]))
+            scores = self._run(graph, "score", sides, per_token).numpy()
             if np.isnan(scores).any():
                 raise ModelError(_NOT_NUMBERS)
-            for index, score, target in zip(batch, scores, targets, strict=True):
-                results[index] = Scored(float(score), Status.OK, len(target) + 1 if per_token else 0)
-        return [results[index] for index in range(len(pairs))]
+            counts = (len(pair.target) + 1 if per_token else 0 for pair in batch)
+            return [Scored(float(score), Status.OK, count) for score, count in zip(scores, counts, strict=True)]
 
-    def _encode(self, pairs: list[tuple[bytes, bytes]]) -> tuple[Encoded, dict[int, Status]]:
-        """Return the ids of both sides by the pair's number, and the status of each pair that is refused."""
-        translator = self._translator
-        limits = translator.max_length, translator.max_translation_length
-        encoded: Encoded = {}
-        refused: dict[int, Status] = {}
-        for index, pair in enumerate(pairs):
-            source, target = map(_encode, pair, translator.tokenizers, limits)
-            if isinstance(source, Status):
-                refused[index] = source
-            elif source and translator.target_languages.fault(pair[0].decode()):
-                refused[index] = Status.INVALID
-            elif isinstance(target, Status):
-                refused[index] = target
-            else:
-                encoded[index] = source, target
-        return encoded, refused
+        encoded = [_encode_pair(graph, *pair) for pair in pairs]
+        return _map_accepted(score_batch, encoded, 0, _BATCH_TOKENS, lambda status: Scored(0.0, status))
 
-    def _given(
-        self, requests: list[Request], longest: int, prefixes: Sequence[list[int]], options: SearchOptions
-    ) -> tuple[NDArray, NDArray]:
-        """Return the `prefix` and `uniform` of `Rules`."""
-        width = max(map(len, prefixes))
-        limit = int(ruled_limit(own_limit(self._translator, longest), width, options))
-        uniform = np.zeros((len(requests), limit + 1), np.float32)
-        for row, request in enumerate(requests if options.samples else []):
-            uniform[row] = np.random.default_rng(request.seed).random(limit + 1, np.float32)
-        return keras.utils.pad_sequences(prefixes, width + 1, padding="post", value=NO_TOKEN), uniform
-
-    @staticmethod
-    def _search_with_rules(translator: Translator, *arguments: Any) -> SearchResult:
-        ids, lengths, prefix, uniform, beam, n_best, options = arguments
-        return search_ids(translator, ids, lengths, beam, n_best, rules=Rules(options, prefix, uniform))
-
-    def _run(self, graph: Callable[..., Any], settings: tuple[Any, ...], *arrays: NDArray) -> Any:
-        """Return `graph(translator, *arrays, *settings)`, traced once for arrays of any size."""
-        require_tensorflow("Translating or scoring")
-        if (graph, settings) not in self._traced:
-            self._traced[graph, settings] = tf.function(
-                lambda *tensors: graph(self._translator, *tensors, *settings),
+    def _run(self, graph: TranslationGraph, method: str, arrays: Sequence[NDArray], *settings: Any) -> Any:
+        """Return `graph.method(*arrays, *settings)`, traced once for arrays of any size."""
+        key = graph, method, settings
+        if key not in self._traced:
+            self._traced[key] = tf.function(
+                lambda *tensors: getattr(graph, method)(*tensors, *settings),
                 input_signature=[tf.TensorSpec([None] * array.ndim, array.dtype) for array in arrays],
                 autograph=False,
             )
-        return self._traced[graph, settings](*arrays)
+        return self._traced[key](*arrays)
 
 
-def _encode(sentence: bytes, tokenizer: Tokenizer, max_length: int) -> list[int] | Status:
-    if len(sentence) > BYTES_PER_TOKEN * max_length:
-        return Status.TOO_LONG
-    try:
-        ids = tokenizer.encode(sentence.decode("utf-8")) if sentence else []
-    except UnicodeDecodeError:
-        return Status.INVALID
-    return Status.TOO_LONG if len(ids) > max_length else ids
+def _map_accepted(
+    work: Callable[[list[_Encoded]], list[Result]],
+    pairs: list[_Encoded],
+    least_length: int,
+    tokens: int,
+    refused: Callable[[Status], Result],
+) -> list[Result]:
+    """Run the pairs that are not refused in batches of about this many padded tokens."""
+    accepted = [pair for pair in pairs if not pair.status.refused]
+    lengths = [max(len(pair.source), len(pair.target), least_length) for pair in accepted]
+    results = iter(map_batches(work, accepted, lengths, lambda length: tokens // (length + 1)))
+    return [refused(pair.status) if pair.status.refused else next(results) for pair in pairs]
+
+
+def _encode_pair(graph: TranslationGraph, source: bytes, target: bytes) -> _Encoded:
+    source_ids, source_status = _encode(source, graph.source, graph.max_length)
+    target_ids, target_status = _encode(target, graph.target, graph.max_translation_length)
+    return _Encoded(source_ids, target_ids, source_status or target_status)
+
+
+def _encode(sentence: bytes, tokenizer: Tokenizer, max_tokens: int) -> tuple[list[int], Status]:
+    text = sentence.decode(errors="replace")
+    ids = tokenizer.encode(text) if 0 < len(sentence) <= max_bytes(max_tokens) else []
+    return ids, Status(refusal(max_tokens, size=len(sentence), is_valid=text.encode() == sentence, tokens=len(ids)))
+
+
+def _constraints(graph: TranslationGraph, batch: list[_Encoded], options: SearchOptions) -> tuple[NDArray, NDArray]:
+    """Return the `prefix` and `uniform` of `Constraints`."""
+    prefixes = [pair.target for pair in batch]
+    longest_source, longest_prefix = max(len(pair.source) for pair in batch), max(map(len, prefixes))
+    limit = int(graph.constrained_max_length(longest_source, longest_prefix, options))
+    uniform = np.zeros((len(batch), limit + 1), np.float32)
+    for row, pair in enumerate(batch if options.samples else []):
+        uniform[row] = np.random.default_rng(pair.seed).random(limit + 1, np.float32)
+    return keras.utils.pad_sequences(prefixes, longest_prefix + 1, padding="post", value=NO_TOKEN), uniform
+
+
+def _translations(
+    tokenizer: Tokenizer, ids: NDArray, lengths: NDArray, scores: NDArray, statuses: NDArray
+) -> list[Translation]:
+    """Read one sentence's hypotheses."""
+    if np.isnan(scores).any() or scores[0] < IMPOSSIBLE / 2:
+        raise ModelError(_NOT_NUMBERS)
+    return [
+        Translation(tokenizer.decode(row[:length].tolist()), float(score), Status(status))
+        for row, length, score, status in zip(ids, lengths, scores, statuses, strict=True)
+        if score > IMPOSSIBLE / 2
+    ]
 
 
 def _padded(rows: Sequence[list[int]]) -> tuple[NDArray, NDArray]:
     return keras.utils.pad_sequences(rows, padding="post"), np.array([len(row) for row in rows], np.int32)
-
-
-def _batches(lengths: Mapping[int, int], tokens: int) -> Iterator[list[int]]:
-    """Group sentences of like length, longest first, with about `tokens` padded tokens a group."""
-    order = sorted(lengths, key=lambda index: -lengths[index])
-    start = 0
-    while start < len(order):
-        count = max(1, tokens // (lengths[order[start]] + 1))
-        yield order[start : start + count]
-        start += count

@@ -1,56 +1,54 @@
 """A model with its tokenizers: text in, text out."""
 
-import functools
-import math
 import os
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
 from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.backend import require_tensorflow
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.base.settings import check_value
-from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions, choose_beam
-from keras_transformer.errors import DataError, ModelError, SettingsError
+from keras_transformer.decoding.options import SearchOptions
+from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.layers.registry import serializable
-from keras_transformer.models.transformer import Transformer, check_format_version
-from keras_transformer.runtime.results import (
-    BYTES_PER_TOKEN,
-    SPARE_TOKENS,
-    Prefix,
-    Scored,
-    Status,
-    Translation,
-    sample_by_sentence,
-    score_by_sentence,
-    search_by_sentence,
-)
+from keras_transformer.models.adapter import ModelAdapter
+from keras_transformer.models.copies import float32_copy, precision_of
+from keras_transformer.models.transformer import Transformer
+from keras_transformer.runtime.by_sentence import Request
+from keras_transformer.runtime.limits import SPARE_TOKENS, max_bytes
+from keras_transformer.runtime.metadata import Metadata
+from keras_transformer.runtime.results import Scored, Translation
+from keras_transformer.runtime.text_translator import TextTranslator
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
-from keras_transformer.translator.runner import BatchRunner
+from keras_transformer.translator.decoders import cache_trial
+from keras_transformer.translator.graph import TranslationGraph
+from keras_transformer.translator.runner import GraphRunner
 
-FORMAT_VERSION = 1
+# Version 2 names the model's class. A translator of our own Transformer is still written as version 1.
+FORMAT_VERSION = 2
 
 
 @serializable
-class Translator(keras.Model):
-    """A `Transformer` with its tokenizers. It shares the model's weights, so it follows further training.
+class Translator(keras.Model, TextTranslator):
+    """A model with its tokenizers. It shares the model's weights, so it follows further training.
 
     Args:
-        model: the Transformer.
+        model: a `Transformer`, or any `keras.Model` from `{"source": ids, "target": ids}` to logits.
         tokenizers: one `Tokenizer` for both sides, or the source's and the target's.
         languages: the source's and the target's code, where known.
-        max_length: the most tokens in one source sentence.
+        max_length: the most tokens in one source sentence. It is lowered if the model has fewer positions.
         length_ratio: a translation has at most `length_ratio` times its source's tokens, plus 16.
         length_penalty: the exponent of the length penalty.
     """
 
     def __init__(
         self,
-        model: Transformer,
+        model: keras.Model,
         tokenizers: Tokenizer | Sequence[Tokenizer],
         *,
         languages: Sequence[str] | None = None,
@@ -64,14 +62,18 @@ class Translator(keras.Model):
         check_value("length_penalty", length_penalty, float, least=0)
         if languages is not None and (isinstance(languages, str) or len(languages) != 2):
             raise SettingsError(f'languages must be two codes, such as ("zh", "en"), not {languages!r}.')
-        self.model = model
         self.source_tokenizer, self.target_tokenizer = tokenizer_pair(tokenizers)
+        self._adapter = ModelAdapter(model, (self.source_tokenizer.pad_id, self.target_tokenizer.pad_id))
+        self.model = model
+        _check_vocabularies(self._adapter, *self.tokenizers)
         self.languages = None if languages is None else tuple(languages)
-        self.max_length = max_length
+        # The end id takes one of the source's positions, and the start id one of the target's.
+        self.max_length = self._adapter.longest("source", max_length + 1) - 1
         self.length_ratio = length_ratio
         self.length_penalty = length_penalty
-        self._check_vocabularies()
-        self._runner = BatchRunner(self)
+        self._longest_target = _longest_target(self._adapter, length_ratio * self.max_length + SPARE_TOKENS)
+        self._may_use_cache = cache_trial(self._adapter)
+        self._runner = GraphRunner()
         self.built = True
 
     @property
@@ -80,170 +82,137 @@ class Translator(keras.Model):
 
     @property
     def target_languages(self) -> TargetLanguages:
-        """A multilingual model's `choices`, and its `default`."""
         return self.source_tokenizer.target_languages
 
     @property
     def max_bytes(self) -> int:
-        return BYTES_PER_TOKEN * self.max_length
+        return max_bytes(self.max_length)
 
     @property
     def max_translation_length(self) -> int:
-        return self.length_ratio * self.max_length + SPARE_TOKENS
+        longest = self.length_ratio * self.max_length + SPARE_TOKENS
+        return min(longest, self._longest_target or longest)
 
     def into(self, target_language: str | None) -> Self:
         """Return a multilingual model, with the same weights, that turns untagged text into this language."""
         if target_language is None:
             return self
-        return type(self)(
-            self.model,
-            (self.source_tokenizer.into(target_language), self.target_tokenizer),
-            languages=None if self.languages is None else (self.languages[0], target_language),
-            max_length=self.max_length,
-            length_ratio=self.length_ratio,
-            length_penalty=self.length_penalty,
-        )
+        languages = self.languages and (self.languages[0], target_language)
+        tokenizers = self.source_tokenizer.into(target_language), self.target_tokenizer
+        return type(self)(self.model, tokenizers, **{**self._settings(), "languages": languages})
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
         return self.model(inputs, training=training)
 
-    @overload
-    def translate(
-        self, text: str, beam: int | None = ..., *, options: SearchOptions = ..., prefix: Prefix = ...
-    ) -> str: ...
-    @overload
-    def translate(
-        self,
-        text: list[str] | tuple[str, ...],
-        beam: int | None = ...,
-        *,
-        options: SearchOptions = ...,
-        prefix: Prefix = ...,
-    ) -> list[str]: ...
-    def translate(
-        self,
-        text: str | Sequence[str],
-        beam: int | None = None,
-        *,
-        options: SearchOptions = NO_OPTIONS,
-        prefix: Prefix = None,
-    ) -> str | list[str]:
-        """Translate a text or a list of texts. One that is refused raises DataError; `search` reports it instead."""
-        texts = [text] if isinstance(text, str) else list(text)
-        best = [found[0] for found in self.search(texts, beam, options=options, prefix=prefix)]
-        for number, translation in enumerate(best, 1):
-            fault = self.target_languages.fault(texts[number - 1])
-            message = f"Text {number}: {translation.status.explain(self.max_length, fault=fault)}."
-            if translation.status.refused:
-                raise DataError(message)
-            if translation.status != Status.OK:
-                warnings.warn(message, stacklevel=2)
-        return best[0].text if isinstance(text, str) else [translation.text for translation in best]
-
-    def search(
-        self,
-        texts: Sequence[str],
-        beam: int | None = None,
-        n_best: int = 1,
-        *,
-        options: SearchOptions = NO_OPTIONS,
-        prefix: Prefix = None,
-    ) -> list[list[Translation]]:
-        """Return up to `n_best` translations of each text, best first, with scores and status.
-
-        Args:
-            texts: each is split into sentences.
-            beam: 1 is greedy search. The default is 4, or `n_best` if that is more.
-            n_best: with sampling, the number of samples.
-            options: sampling, and rules for the translation's length and repeats.
-            prefix: how every translation starts, or a list with the start of each.
-        """
-        if not isinstance(options, SearchOptions):
-            raise SettingsError(f"options must be a SearchOptions, not a {type(options).__name__}.")
-        beam = choose_beam(beam, n_best, options)
-        if isinstance(texts, str):
-            raise DataError("search takes a list of texts. Put the one text in a list.")
-        texts = list(texts)
-        if not all(isinstance(text, str) for text in texts):
-            raise DataError("Each text must be a str.")
-        starts = [prefix] * len(texts) if prefix is None or isinstance(prefix, str) else list(prefix)
-        if not all(isinstance(start, str | None) for start in starts):
-            raise DataError("Each prefix is a str, or None for no prefix.")
-        prefixes = [start or "" for start in starts]
-        if len(prefixes) != len(texts):
-            raise DataError(f"There are {len(texts)} texts and {len(prefixes)} prefixes. Give one, or one for each.")
-        search = functools.partial(self._runner.search, beam=beam, options=options)
-        languages = self.target_languages
-        if options.samples:
-            return sample_by_sentence(texts, languages, functools.partial(search, n_best=1), prefixes, n_best, options)
-        return search_by_sentence(texts, languages, functools.partial(search, n_best=n_best), prefixes)
-
-    def score(self, pairs: Iterable[Sequence[str]], *, per_token: bool = False) -> list[float]:
-        """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf.
-
-        `per_token` gives the mean log-probability of the translation's tokens instead, which suits a filter.
-        """
-        results = self.score_pairs(pairs := list(pairs), per_token)
-        for number, (_, status, _) in enumerate(results, 1):
-            if status.refused:
-                fault = self.target_languages.fault(pairs[number - 1][0])
-                warnings.warn(f"Pair {number}: {status.explain(self.max_length, 'scored', fault)}.", stacklevel=2)
-        return [-math.inf if status.refused else score for score, status, _ in results]
-
-    def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
-        if any(isinstance(pair, str) or [isinstance(side, str) for side in pair] != [True, True] for pair in pairs):
-            raise DataError('score takes a list of pairs of str, such as [("你好。", "Hello.")].')
-        return score_by_sentence(
-            pairs, self.target_languages, functools.partial(self._runner.score, per_token=per_token)
+    def graph(self) -> TranslationGraph:
+        """Return what Python and the exports trace."""
+        require_tensorflow("Translating or scoring")
+        return TranslationGraph(
+            self._adapter,
+            self.source_tokenizer,
+            self.target_tokenizer,
+            max_length=self.max_length,
+            length_ratio=self.length_ratio,
+            length_penalty=self.length_penalty,
+            longest_target=self._longest_target,
+            cached=self._may_use_cache(),
         )
 
+    def metadata(self, beam: int) -> Metadata:
+        return Metadata(self.languages, beam, self.max_length, self.max_bytes, self.target_languages)
+
+    def for_inference(self) -> Self:
+        """Return this translator, or a float32 copy if its model has half precision or lies on several devices."""
+        strategy = getattr(self.model, "distribute_strategy", None)  # Only on TensorFlow.
+        distributed = strategy is not None and strategy.num_replicas_in_sync > 1
+        if not distributed and precision_of(self.model) == "float32":
+            return self
+        return type(self)(float32_copy(self._adapter), self.tokenizers, **self._settings())
+
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
-        """Write one `.keras` file, atomically, with float32 layers and no optimizer."""
+        """Write one `.keras` file, atomically, with float32 layers and no optimizer.
+
+        It is refused if the model that the file describes would compute something else. Register your own classes.
+        """
         if Path(filepath).suffix != ".keras":
             raise ModelError(f"{filepath}: a translator's file name ends in .keras.")
         if not overwrite and Path(filepath).exists():
             raise ModelError(f"{filepath} exists. Choose another name, or pass overwrite=True.")
+        storable = type(self)(float32_copy(self._adapter, storable=True), self.tokenizers, **self._settings())
         with atomic_path(filepath) as draft:
-            keras.saving.save_model(self.plain(), draft, **kwargs)
-
-    def plain(self) -> Self:
-        """Return this translator, or a copy if training has left mixed precision, an optimizer or replicas on it."""
-        strategy = getattr(self.model, "distribute_strategy", None)  # Only on TensorFlow.
-        distributed = strategy is not None and strategy.num_replicas_in_sync > 1
-        if not (self.model.compiled or distributed or self.model.decoder.compute_dtype != "float32"):
-            return self
-        copy = self.from_config(self.get_config())
-        copy.model.set_weights(self.model.get_weights())
-        return copy
+            keras.saving.save_model(storable, draft, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
+        model = self.model
+        if isinstance(model, Transformer) and ">" not in keras.saving.get_registered_name(type(model)):
+            model = float32_copy(self._adapter, storable=True)
+        is_ours = type(model) is Transformer
         distinct = self.tokenizers[: 1 if self.source_tokenizer == self.target_tokenizer else 2]
         return {
-            "format_version": FORMAT_VERSION,
-            "model": self.model.get_config(),
+            "format_version": 1 if is_ours else 2,
+            "model": model.get_config() if is_ours else keras.saving.serialize_keras_object(model),
             "tokenizers": [tokenizer.get_config() for tokenizer in distinct],
+            **self._settings(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        options = dict(config)
+        check_format_version("The translator", options.pop("format_version", None), FORMAT_VERSION)
+        tokenizers = [Tokenizer.from_config(entry) for entry in options.pop("tokenizers")]
+        stored = options.pop("model")
+        if "class_name" in stored:
+            model = keras.saving.deserialize_keras_object(stored, custom_objects)
+        else:
+            model = Transformer.from_config({**stored, "dtype": "float32"})
+        return cls(model, (tokenizers[0], tokenizers[-1]), **options)
+
+    def _settings(self) -> dict[str, Any]:
+        return {
             "languages": None if self.languages is None else list(self.languages),
             "max_length": self.max_length,
             "length_ratio": self.length_ratio,
             "length_penalty": self.length_penalty,
         }
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        options = dict(config)
-        check_format_version(options.pop("format_version", None), FORMAT_VERSION)
-        tokenizers = [Tokenizer.from_config(entry) for entry in options.pop("tokenizers")]
-        model = Transformer.from_config({**options.pop("model"), "dtype": "float32"})
-        return cls(model, (tokenizers[0], tokenizers[-1]), **options)
+    def _search_sentences(
+        self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
+    ) -> list[list[Translation]]:
+        return self._runner.search(self.graph(), requests, beam, n_best, options)
 
-    def _check_vocabularies(self) -> None:
-        embeddings = self.model.source_embedding, self.model.target_embedding
-        for side, tokenizer, embedding in zip(("source", "target"), self.tokenizers, embeddings, strict=True):
-            if (tokenizer.vocabulary_size, tokenizer.pad_id) != (embedding.vocabulary_size, embedding.pad_id):
+    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+        return self._runner.score(self.graph(), pairs, per_token)
+
+
+def _longest_target(adapter: ModelAdapter, needed: int) -> int | None:
+    """Return the most tokens that the model can put in a translation, or None if no such limit shows."""
+    model = adapter.model
+    if isinstance(model, Transformer) and model.config.positions == "learned":
+        return model.config.max_positions - 1
+    longest = adapter.longest("target", needed + 1) - 1
+    return longest if longest < needed else None
+
+
+def _check_vocabularies(adapter: ModelAdapter, source: Tokenizer, target: Tokenizer) -> None:
+    model, advice = adapter.model, "Build the model with the tokenizer's vocabulary_size."
+    if not isinstance(model, Transformer):
+        if adapter.vocabulary_size < target.vocabulary_size:
+            raise ModelError(
+                f"The target tokenizer has {target.vocabulary_size} ids, but the model gives "
+                f"{adapter.vocabulary_size} logits. {advice}"
+            )
+        for side, tokenizer in (("source", source), ("target", target)):
+            if not adapter.takes(side, [tokenizer.vocabulary_size - 1] * 2):
                 raise ModelError(
-                    f"The {side} tokenizer has {tokenizer.vocabulary_size} ids and pads with {tokenizer.pad_id}, but "
-                    f"the model has {embedding.vocabulary_size} and pads with {embedding.pad_id}. "
-                    "Build the model with the tokenizer's vocabulary_size."
+                    f"The {side} tokenizer has {tokenizer.vocabulary_size} ids, and the model fewer. {advice}"
                 )
-        if self.target_tokenizer.start_id == self.target_tokenizer.pad_id and not self.model.config.starts_with_pad:
-            raise ModelError("The target starts with the padding id. Build the model with starts_with_pad=True.")
+        return
+    sides = ("source", source, model.source_embedding), ("target", target, model.target_embedding)
+    for side, tokenizer, embedding in sides:
+        if (tokenizer.vocabulary_size, tokenizer.pad_id) != (embedding.vocabulary_size, embedding.pad_id):
+            raise ModelError(
+                f"The {side} tokenizer has {tokenizer.vocabulary_size} ids and pads with {tokenizer.pad_id}, but "
+                f"the model has {embedding.vocabulary_size} and pads with {embedding.pad_id}. {advice}"
+            )
+    if target.start_id == target.pad_id and not model.config.starts_with_pad:
+        raise ModelError("The target starts with the padding id. Build the model with starts_with_pad=True.")

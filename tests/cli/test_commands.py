@@ -22,10 +22,12 @@ def assert_one_line_error(done, *expected):
 
 
 @pytest.mark.parametrize("artefact", ["model_file", "saved_model_folder", "tflite_file"])
-def test_every_artefact_answers_line_for_line_and_names_the_lines_it_refuses(cli, request, translator, pairs, artefact):
+def test_every_artefact_answers_line_for_line_and_names_the_lines_it_refuses(
+    cli_process, request, translator, pairs, artefact
+):
     good = [pairs[0][0], "", pairs[1][0] + "\u2028" + pairs[2][0]]
     text = b"\xef\xbb\xbf" + "\r\n".join([*good, "🙂" * 11, ""]).encode() + b"\xff\xfe\xfd\n" + pairs[3][0].encode()
-    done = cli("translate", request.getfixturevalue(artefact), stdin=text, LC_ALL="C", PYTHONUTF8="0")
+    done = cli_process("translate", request.getfixturevalue(artefact), stdin=text, LC_ALL="C", PYTHONUTF8="0")
     assert done.stdout == lines([*translator.translate(good), "", "", translator.translate(pairs[3][0])])
     assert [line.split(":")[0] for line in done.stderr.splitlines()] == [f"standard input, line {n}" for n in (4, 5)]
     assert done.returncode == 1
@@ -69,12 +71,12 @@ def test_evaluate_gives_sacrebleus_scores(cli, tflite_file, translator, pairs, t
     assert f"tok:{tokenize}|" in scores["signature"]
 
 
-def test_export_replaces_a_file_only_when_forced(cli, model_file, pairs, translator, tmp_path):
+def test_export_replaces_a_file_only_when_forced(cli, cli_process, model_file, pairs, translator, tmp_path):
     (tmp_path / "m.tflite").write_bytes(b"earlier")
     command = ("export", model_file, "--format", "tflite", "--beam", 1, "--out", tmp_path / "m.tflite")
     assert_one_line_error(cli(*command), "--force")
     assert (tmp_path / "m.tflite").read_bytes() == b"earlier"
-    done = cli(*command, "--force")
+    done = cli_process(*command, "--force")
     assert (done.returncode, done.stdout) == (0, "")
     assert done.stderr.count("\n") <= 3, done.stderr
     translated = cli("translate", tmp_path / "m.tflite", stdin=pairs[0][0].encode())

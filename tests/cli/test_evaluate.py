@@ -10,13 +10,14 @@ from typer.testing import CliRunner
 from keras_transformer.cli.main import app
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.runtime.results import Status, Translation
+from keras_transformer.runtime.text_translator import TextTranslator
 from keras_transformer.text.target_languages import NO_CHOICE
 
 FILES = ("--source", "source", "--target", "target")
 METRICS = ("bleu", "chrf")
 
 
-class Recorded:
+class Recorded(TextTranslator):
     """A model that is a file of its translations. It refuses the lines that are empty there."""
 
     max_length = 40
@@ -52,9 +53,7 @@ def files(pairs, tmp_path, monkeypatch):
 
 @pytest.fixture
 def recorded(monkeypatch):
-    monkeypatch.setattr(
-        "keras_transformer.translator.artefacts.open_artefact", lambda path, *_, **__: (Recorded(path), 1)
-    )
+    monkeypatch.setattr("keras_transformer.cli.evaluate.open_model", lambda path, *_: Recorded(path))
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import re
 
 
-def test_the_demo_learns_its_grammar_and_all_three_artefacts_show_it(cli, tmp_path):
-    done = cli("demo", cwd=tmp_path)
+def test_the_demo_learns_its_grammar_and_all_three_artefacts_show_it(cli_process, tmp_path):
+    done = cli_process("demo", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "synthetic" in done.stderr
     corpus = (tmp_path / "demo/synthetic.tsv").read_text(encoding="utf-8")

@@ -14,7 +14,6 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
-from keras_transformer.export.litert.passes.int8 import quantize_weights
 
 EXAMPLES = Path(__file__).parents[2] / "export"
 
@@ -107,9 +106,9 @@ def test_the_copy_with_fixed_shapes_translates_like_the_original(tflite_file, tr
         assert (found["score"], found["status"]) == (expected["score"], expected["status"])
 
 
-def test_the_copy_of_an_int8_file_is_hardly_larger(tflite_file):
+def test_the_copy_of_an_int8_file_is_hardly_larger(quantize, tflite_file):
     file = Flatbuffer(tflite_file.read_bytes())
-    quantize_weights(file)
+    quantize(file)
     content = file.to_bytes()
     assert len(runpy.run_path(str(EXAMPLES / "web/fix_shapes.py"))["fix_shapes"](content)) < len(content) + 2000
 

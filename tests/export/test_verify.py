@@ -10,8 +10,7 @@ import tensorflow as tf
 import keras_transformer as kt
 from keras_transformer.errors import DataError, ModelError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
-from keras_transformer.export.litert.passes.int8 import quantize_weights
-from keras_transformer.export.verify import publish
+from keras_transformer.export.verify import ExportCheck
 
 
 def edited(tflite_file, *edits):
@@ -52,9 +51,9 @@ def samples(pairs):
     return [source for source, _ in pairs[:30]]
 
 
-def test_a_sound_export_is_published_with_its_size_and_agreement(translator, tflite_file, samples, tmp_path):
+def test_a_sound_export_is_written_with_its_size_and_agreement(translator, tflite_file, samples, tmp_path):
     path = tmp_path / "m.tflite"
-    report = publish(path, edited(tflite_file), translator, 4, ["", *samples])
+    report = ExportCheck(translator, 4, ["", *samples]).write(path, edited(tflite_file))
     assert dataclasses.astuple(report) == (path.stat().st_size, 30, 30, 100, pytest.approx(0, abs=1e-4))
 
 
@@ -72,29 +71,31 @@ def test_a_sound_export_is_published_with_its_size_and_agreement(translator, tfl
 )
 @pytest.mark.parametrize("given", [True, False], ids=["given", "generated"])
 @pytest.mark.filterwarnings("ignore:invalid value")
-def test_a_broken_export_leaves_the_earlier_one(translator, tflite_file, samples, tmp_path, damage, quantized, given):
+def test_a_broken_export_leaves_the_earlier_one(
+    translator, tflite_file, samples, tmp_path, quantize, damage, quantized, given
+):
     path = tmp_path / "m.tflite"
     path.write_bytes(b"earlier")
-    write = edited(tflite_file, damage, *[quantize_weights] * quantized)
+    write = edited(tflite_file, damage, *[quantize] * quantized)
     with pytest.raises(ModelError, match=r"m\.tflite was not written"):
-        publish(path, write, translator, 4, samples if given else None, quantized)
+        ExportCheck(translator, 4, samples if given else None, quantized).write(path, write)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
 
 
-def test_an_export_that_does_not_load_is_not_published(translator, tmp_path):
+def test_an_export_that_does_not_load_is_not_written(translator, tmp_path):
     with pytest.raises(ModelError, match="does not run"):
-        publish(tmp_path / "m.tflite", lambda draft: draft.write_bytes(b"junk"), translator, 4)
+        ExportCheck(translator, 4).write(tmp_path / "m.tflite", lambda draft: draft.write_bytes(b"junk"))
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_saved_model_whose_warm_up_fails_is_not_published(translator, saved_model_folder, tmp_path, monkeypatch):
+def test_a_saved_model_whose_warm_up_fails_is_not_written(translator, saved_model_folder, tmp_path, monkeypatch):
     def fail(*_, **__):
         raise tf.errors.InvalidArgumentError(None, None, "no such piece")
 
-    monkeypatch.setattr("keras_transformer.runtime.saved_model.SavedModelRunner._call", fail)
+    monkeypatch.setattr("keras_transformer.runtime.saved_model.SavedModelTranslator._call", fail)
     write = functools.partial(shutil.copytree, saved_model_folder)
     with pytest.raises(ModelError, match="warm-up request of greedy fails: no such piece"):
-        publish(tmp_path / "1", write, translator, 1, ["猫"], warmup={"greedy": {"text": "猫"}})
+        ExportCheck(translator, 1, ["猫"]).write(tmp_path / "1", write, warmup={"greedy": {"text": "猫"}})
     assert list(tmp_path.iterdir()) == []
 
 

@@ -14,11 +14,11 @@ from keras_transformer.cli.main import app
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
 from keras_transformer.export.litert.passes.int8 import quantize_weights
+from keras_transformer.export.litert.writer import embedding_shapes
 from keras_transformer.export.serving.graph import ServingGraph
-from keras_transformer.export.verify import publish
+from keras_transformer.export.verify import ExportCheck
 from keras_transformer.runtime.streaming import LineTranslator
 from keras_transformer.training import run
-from keras_transformer.translator.artefacts import open_artefact
 from keras_transformer.translator.loading import load_translator
 
 CHOICES = "cmn_Hant, eng"
@@ -86,7 +86,7 @@ def test_tflite_reads_the_tag_in_the_graph(phone, expected):
 
 
 def test_int8_stores_the_tied_table_once(marian, phone):
-    quantize_weights(file := Flatbuffer(phone.read_bytes()))
+    quantize_weights(file := Flatbuffer(phone.read_bytes()), embedding_shapes(marian.graph()))
     shape = list(marian.model.target_embedding.table.shape)
     tables = [
         graph.value(operator.inputs[place])
@@ -102,7 +102,9 @@ def test_int8_stores_the_tied_table_once(marian, phone):
 def test_int8_that_fails_on_generated_samples_asks_for_real_ones(marian, phone, tmp_path, monkeypatch, samples):
     monkeypatch.setattr("keras_transformer.export.verify.LEAST_CHRF", 101)
     with pytest.raises(ModelError, match="without quantisation") as caught:
-        publish(tmp_path / "m.tflite", lambda draft: shutil.copy(phone, draft), marian, 1, samples, quantized=True)
+        ExportCheck(marian, 1, samples, quantized=True).write(
+            tmp_path / "m.tflite", lambda draft: shutil.copy(phone, draft)
+        )
     assert ("--samples FILE" in str(caught.value)) == (samples is None)
 
 
@@ -111,11 +113,13 @@ def test_the_flag_chooses_an_exports_language(phone, expected, tmp_path):
     done = invoke("translate", phone, "--input", tmp_path / "in", "--target-language", "cmn_Hant", "--json")
     assert [tuple(json.loads(line).values()) for line in done.stdout.splitlines()] == [expected[1], expected[0]]
     with pytest.raises(SettingsError, match=CHOICES):
-        open_artefact(phone, target_language="en")
+        load_translator(phone).into("en")
 
 
 def test_the_serving_graph_has_a_default_language_that_a_tag_overrides(marian, expected):
-    serve = tf.function(ServingGraph(marian.into("eng"), 1).greedy, [tf.TensorSpec([None], tf.string)], autograph=False)
+    serve = tf.function(
+        ServingGraph(marian.into("eng").graph(), 1).greedy, [tf.TensorSpec([None], tf.string)], autograph=False
+    )
     outputs = serve(text=tf.constant(["老师看见狗？", *TEXTS[1:5], TEXTS[6]]))
     rows = zip(*(outputs[name].numpy() for name in ("translation", "score", "status")), strict=True)
     assert [(text.decode(), score, status) for text, score, status in rows] == [*expected[:5], expected[6]]

@@ -10,7 +10,7 @@ import pytest
 
 import keras_transformer as kt
 from keras_transformer.base.model_paths import locate_model, packaged_starter
-from keras_transformer.translator.artefacts import open_artefact
+from keras_transformer.translator.loading import load_translator
 
 RECORD = json.loads((Path(__file__).parent / "starter/record.json").read_text(encoding="utf-8"))
 TEXTS = [line["text"] for line in RECORD["lines"]]
@@ -30,9 +30,9 @@ def test_it_tokenises_translates_and_scores_as_it_did():
     assert translator.search(TEXTS) == expected
 
 
-def test_translate_needs_no_model(cli, tmp_path):
+def test_translate_needs_no_model(cli_process, tmp_path):
     (tmp_path / "starter").mkdir()  # It takes the name's place, and not the default's.
-    done = cli("translate", stdin="我喜欢猫。\n".encode(), cwd=tmp_path)
+    done = cli_process("translate", stdin="我喜欢猫。\n".encode(), cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "I like cats.\n", "")
 
 
@@ -46,7 +46,7 @@ def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypat
 def test_it_exports_like_any_other_model(cli, tmp_path):
     done = cli("export", "starter", "--format", "tflite", "--quantize", "int8", "--out", "m.tflite", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    found = open_artefact(tmp_path / "m.tflite")[0].search(TEXTS, 4, 1)
+    found = load_translator(tmp_path / "m.tflite").search(TEXTS, 4, 1)
     assert (
         np.mean([best.text == line["translation"] for (best,), line in zip(found, RECORD["lines"], strict=True)]) > 0.8
     )

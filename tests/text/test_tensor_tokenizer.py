@@ -6,7 +6,6 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 from keras_transformer.text.tokenizer import Tokenizer
 
 TEXT = "the cats 喜欢 zebras"
@@ -50,7 +49,7 @@ def test_first_use_may_be_inside_a_dataset(tokenizer):
 
 def save(first, second, path):
     module = tf.Module()
-    module.first, module.second = TensorTokenizer(first), TensorTokenizer(second)
+    module.first, module.second = first.as_module(), second.as_module()
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
     def serve(text):

@@ -10,7 +10,7 @@ import keras_transformer as kt
 from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.survey import survey_corpus
-from keras_transformer.translator.artefacts import open_artefact
+from keras_transformer.translator.loading import load_translator
 
 SCRIPT = Path(__file__).parents[2] / "training/distill.py"
 STUDENT = ["encoder_layers=1", "width=16", "inner_width=16", "num_heads=2", "batch_tokens=400"]
@@ -51,7 +51,8 @@ def test_a_student_learns_the_teachers_output_and_is_exported(python, model_file
     assert record.inputs["validation data"] == survey_corpus(references, references, 1).identity["validation"]
     assert record.settings["decoder_layers"] == 1
 
-    student, beam = open_artefact(tmp_path / "out/student.tflite")
+    student = load_translator(tmp_path / "out/student.tflite")
+    beam = student.metadata.beam
     assert not student.search(sources[:1], beam, 1)[0][0].status.refused
     flat = schema.ModelT.InitFromPackedBuf((tmp_path / "out/student.tflite").read_bytes())
     assert schema.TensorType.INT8 in {tensor.type for graph in flat.subgraphs for tensor in graph.tensors}

@@ -9,7 +9,7 @@ import pytest
 import keras_transformer as kt
 from keras_transformer.errors import DataError, SettingsError
 from keras_transformer.runtime.streaming import LineTranslator
-from keras_transformer.translator.artefacts import open_artefact, open_scorer
+from keras_transformer.translator.loading import load_translator
 
 SAMPLING = kt.SearchOptions(temperature=1.5, seed=7)
 
@@ -78,7 +78,7 @@ def test_a_decoded_text_scores_what_the_search_gave_it(translator, saved_model_f
     given = [(text, best.text) for text, best in zip(texts, found, strict=True)]
     expected = pytest.approx([best.score for best in found], abs=1e-4)
     assert translator.score(given) == expected
-    assert [scored.score for scored in open_scorer(saved_model_folder).score_pairs(given)] == expected
+    assert [scored.score for scored in load_translator(saved_model_folder).score_pairs(given)] == expected
 
 
 def test_true_pairs_score_above_shifted_ones_and_a_refused_pair_lowest(translator, pairs):
@@ -120,4 +120,4 @@ def test_sampling_refuses_a_beam_and_an_export_refuses_options(translator, tflit
         translator.search(["猫"], 4, options=SAMPLING)
     for asked in ({"options": SAMPLING}, {"prefix": "a"}):
         with pytest.raises(SettingsError, match=r"Use the \.keras model"):
-            open_artefact(tflite_file)[0].search(["猫"], 4, 1, **asked)
+            load_translator(tflite_file).search(["猫"], 4, 1, **asked)

@@ -7,13 +7,12 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.errors import DataError, ModelError, SettingsError
-from keras_transformer.translator import graph as translator_graph
 from keras_transformer.translator.loading import load_translator
 
 
 def search_ids(translator, text, beam):
     ids = translator.source_tokenizer.encode(text)
-    best, _ = translator_graph.search_ids(translator, tf.constant([ids]), tf.constant([len(ids)]), beam)
+    best, _ = translator.graph().search(tf.constant([ids]), tf.constant([len(ids)]), beam)
     return ids, best.ids[0, 0, : best.lengths[0, 0]].numpy().tolist(), float(best.scores[0, 0])
 
 
@@ -104,8 +103,8 @@ def test_a_damaged_file_is_named(model_file, tmp_path, damage):
 def test_a_file_from_a_later_release_asks_for_an_upgrade(model_file, tmp_path):
     with zipfile.ZipFile(model_file) as old, zipfile.ZipFile(tmp_path / "new.keras", "w") as new:
         for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'"format_version": 1', b'"format_version": 2', 1))
-    with pytest.raises(ModelError, match=r"new\.keras: .*format version 2"):
+            new.writestr(name, old.read(name).replace(b'"format_version": 1', b'"format_version": 99', 1))
+    with pytest.raises(ModelError, match=r"new\.keras: .*format version 99"):
         load_translator(tmp_path / "new.keras")
 
 

@@ -1,77 +1,117 @@
 """The decoder's cache in TFLite, where a loop copies all that changes at each turn, and plans anew for each shape.
 
 Steps write in place, so shapes change only when the cache is full. A sentence's hypotheses share one cache. Each owns
-only a mask of the places that hold its tokens, so beam search reorders masks and never keys or values. In return,
+only a mask of the slots that hold its tokens, so beam search reorders masks and never keys or values. In return,
 attention's cost grows with the square of the beam.
 
 In beam search a full cache joins an older part, which steps only read, and which the loop need not copy. Greedy search
 has too little to copy for that to pay, and lengthens its one part.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import keras
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 from keras_transformer.decoding.task import Cache, CacheGrowth
-from keras_transformer.layers.cache import KeyValue
+from keras_transformer.layers.cache import AttentionCache, KeyValue
 from keras_transformer.models.transformer import Memory, Transformer
 
-# Every step pays for unused places, and a change of shape costs about two steps. So there is room for a short
-# translation, which is a little longer than its source. At beam 4, the most just fits the 64 places that XNNPACK
+# Every step pays for unused slots, and a change of shape costs about two steps. So the cache grows by the steps of a
+# short translation, which is a little longer than its source. At beam 4, the most just fits the 64 slots that XNNPACK
 # packs in two blocks.
 _SPARE_STEPS, _MOST_STEPS = 4, 15
+
+
+@dataclass(frozen=True)
+class _LayerCache(AttentionCache):
+    """`stored` is the recent part. Its slots come before the older ones, so a slot's number is not a position."""
+
+    older: KeyValue | None
+    turn: tf.Tensor
+    """The number of this step among those that the recent part holds."""
+    visible: tf.Tensor
+    slot_positions: tf.Tensor | None
+
+    @property
+    def is_shared(self) -> bool:
+        return True
+
+    def read(self) -> KeyValue:
+        return self.stored if self.older is None else _joined(self.stored, self.older)
+
+    def mask(self) -> tf.Tensor:
+        return self.visible
+
+    def key_positions(self) -> tf.Tensor:
+        return self.slot_positions
+
+    def _write(self, cached: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+        return _write_turn(cached, new, self.turn)
 
 
 class _Shared(NamedTuple):
     recent: tuple[KeyValue, ...]
     older: tuple[KeyValue, ...]
     memory: tuple[KeyValue, ...]
+    slot_positions: tuple[tf.Tensor, ...]
+    """One vector [slots] for a model with relative positions, and else none."""
 
 
 class SharedCache:
-    """The `step` and `room` of a search for sources [batch, length] without padding, and its `first` cache."""
+    """The `step` and `growth` of a search for sources [batch, length] without padding, and its `first` cache."""
 
     def __init__(self, model: Transformer, sources: tf.Tensor, beam: int) -> None:
         self._model, self._beam = model, beam
         batch, length = tf.shape(sources)[0], tf.shape(sources)[1]
-        self.room = CacheGrowth(tf.minimum(length + _SPARE_STEPS, _MOST_STEPS), self._grow)
+        self.growth = CacheGrowth(tf.minimum(length + _SPARE_STEPS, _MOST_STEPS), self._grow)
         self._itself = tf.broadcast_to(tf.eye(beam, dtype=tf.bool), [batch, beam, beam])
-        self._unseen = tf.zeros([batch, beam, self.room.steps * beam], tf.bool)
-        self._unwritten = model.decoder.empty_cache(batch, self.room.steps * beam)
-        # Some kernels refuse an empty tensor, so each part starts with one place. The tracer must not know its size.
+        self._unseen = tf.zeros([batch, beam, self.growth.steps * beam], tf.bool)
+        self._unwritten = model.decoder.empty_cache(batch, self.growth.steps * beam)
+        # Some kernels refuse an empty tensor, so each part starts with one slot. The tracer must not know its size.
         one = tf.minimum(length, 1)
-        part = model.decoder.empty_cache(batch, one)
-        shared = _Shared(part, part if beam > 1 else (), model.encode(sources).blocks)
-        self.first = Cache(tf.zeros([batch, beam, 2 * one if shared.older else one], tf.bool), shared)
+        part, slots = model.decoder.empty_cache(batch, one), 2 * one if beam > 1 else one
+        slot_positions = (tf.zeros([slots], tf.int32),) if model.decoder.positions == "relative" else ()
+        shared = _Shared(part, part if beam > 1 else (), model.encode(sources).blocks, slot_positions)
+        self.first = Cache(tf.zeros([batch, beam, slots], tf.bool), shared)
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
-        recent, older, memory = cache.shared
-        turn = position % self.room.steps if older else position
-        older_parts, written = tf.nest.flatten(older), []
-
-        def write(cached: tf.Tensor, new: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
-            """The decoder calls this for each block's keys and then its values, which is the order of their nest."""
-            written.append(self._write(cached, new, turn))
-            return _joined(written[-1], older_parts.pop(0)) if older else written[-1]
-
-        visible, source = self._write(cache.own, self._itself, turn), Memory(memory, mask=tf.constant([[True]]))
-        logits, _ = self._model.decode_step(tf.reshape(tokens, [-1]), position, recent, source, write, visible=visible)
-        return logits, Cache(visible, _Shared(tf.nest.pack_sequence_as(recent, written), older, memory))
+        shared = cache.shared
+        turn = position % self.growth.steps if shared.older else position
+        visible, slot_positions = _write_turn(cache.own, self._itself, turn), next(iter(shared.slot_positions), None)
+        caches = [
+            _LayerCache(recent, position, older, turn, visible, slot_positions)
+            for recent, older in zip(shared.recent, shared.older or [None] * len(shared.recent), strict=True)
+        ]
+        logits, updated = self._model.decode(tokens, caches, Memory(shared.memory, mask=None))
+        return logits, Cache(visible, shared._replace(recent=tuple(each.stored for each in updated)))
 
     def _grow(self, cache: Cache) -> Cache:
-        recent, older, memory = cache.shared
+        recent, older, memory, slot_positions = cache.shared
+        slot_positions = tuple(map(self._grown_positions, slot_positions))
         if older:
-            return Cache(_joined(self._unseen, cache.own), _Shared(self._unwritten, _joined(recent, older), memory))
-        return Cache(_joined(cache.own, self._unseen), _Shared(_joined(recent, self._unwritten), older, memory))
+            shared = _Shared(self._unwritten, _joined(recent, older), memory, slot_positions)
+            return Cache(_joined(self._unseen, cache.own), shared)
+        shared = _Shared(_joined(recent, self._unwritten), older, memory, slot_positions)
+        return Cache(_joined(cache.own, self._unseen), shared)
 
-    def _write(self, cached: tf.Tensor, new: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
-        """This operator is a builtin in TFLite. In a SavedModel it would need XLA."""
-        written = dynamic_update_slice(cached, new, tf.constant([0, 0, self._beam, 0][: cached.shape.rank]) * turn)
-        written.set_shape(cached.shape)
-        return written
+    def _grown_positions(self, old: tf.Tensor) -> tf.Tensor:
+        slots, new_slots = tf.shape(old)[0], self.growth.steps * self._beam
+        if self._beam == 1:
+            return tf.range(slots + new_slots)
+        # The two slots that the cache starts with hold no token.
+        return tf.concat([(tf.range(new_slots) + slots - 2) // self._beam, old], 0)
+
+
+def _write_turn(cached: tf.Tensor, new: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
+    """Write one slot for each hypothesis. This operator is a builtin in TFLite. In a SavedModel it would need XLA."""
+    start = tf.constant([0, 0, new.shape[2], 0][: cached.shape.rank]) * turn
+    written = keras.ops.slice_update(cached, start, new)
+    written.set_shape(cached.shape)
+    return written
 
 
 def _joined(first: Any, second: Any) -> Any:
-    """Masks, keys and values all have their places on axis 2."""
+    """Masks, keys and values all have their slots on axis 2."""
     return tf.nest.map_structure(lambda *parts: tf.concat(parts, 2), first, second)

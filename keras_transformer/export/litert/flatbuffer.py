@@ -18,7 +18,7 @@ _TYPES = {
     np.dtype(np.bool_): schema.TensorType.BOOL,
 }
 _DTYPES = {code: dtype for dtype, code in _TYPES.items()}
-_ALIGNMENT = 16  # The schema's, for buffers: a runtime reads them in place from the mapped file.
+_ALIGNMENT = 16  # The schema's, for buffers: a runtime reads them in index from the mapped file.
 
 
 class Flatbuffer:
@@ -58,6 +58,10 @@ class Graph:
         self.tensors, self.operators = subgraph.tensors, subgraph.operators
         for operator in self.operators:
             operator.inputs, operator.outputs = _listed(operator.inputs), _listed(operator.outputs)
+
+    def sibling(self, index: int) -> "Graph":
+        """Return another subgraph of the same file, such as the body of a loop."""
+        return Graph(self._model, self._model.subgraphs[index])
 
     def kind(self, operator: Any) -> int:
         code = self._model.operatorCodes[operator.opcodeIndex]
@@ -128,8 +132,8 @@ class Graph:
         return operator
 
     def replace(self, old: Any, *new: Any) -> None:
-        place = self.operators.index(old)
-        self.operators[place : place + 1] = new
+        index = self.operators.index(old)
+        self.operators[index : index + 1] = new
 
     def prune(self) -> None:
         """Drop the operators and tensors that no output needs, and the names of inner tensors."""
@@ -175,11 +179,11 @@ class _SharingBuilder(flatbuffers.Builder):
 
 
 def _keep_used(items: list[Any], users: list[Any], field: str) -> list[Any]:
-    """Return the items that some user's `field` points to, and point the users at their new places."""
-    places: dict[int, int] = {}
+    """Return the items that some user's `field` points to, and point the users at their new indices."""
+    indices: dict[int, int] = {}
     for user in users:
-        setattr(user, field, places.setdefault(getattr(user, field), len(places)))
-    return [items[index] for index in places]
+        setattr(user, field, indices.setdefault(getattr(user, field), len(indices)))
+    return [items[index] for index in indices]
 
 
 def _listed(vector: Any) -> list[Any]:

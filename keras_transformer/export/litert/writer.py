@@ -1,24 +1,22 @@
 """The TFLite file: UTF-8 bytes in and out, with tokenizer, search and detokenizer in builtin operators."""
 
+import functools
 import os
-import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import tensorflow as tf
-
 from keras_transformer.base.backend import require_tensorflow
-from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
-from keras_transformer.errors import SettingsError
+from keras_transformer.errors import ModelError, SettingsError, first_line
 from keras_transformer.export.destination import check_destination
+from keras_transformer.export.litert.converter import convert
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
-from keras_transformer.export.litert.graph import TFLiteGraph
 from keras_transformer.export.litert.passes.int8 import quantize_weights
-from keras_transformer.export.litert.passes.link import link
-from keras_transformer.export.litert.passes.speed import speed_up
-from keras_transformer.export.verify import Report, publish
+from keras_transformer.export.litert.passes.speed import Rewrite, rewrites_for, speed_up
+from keras_transformer.export.verify import ExportCheck, Report
+from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.translator import Translator
 
 
@@ -44,31 +42,36 @@ def tflite(
     if quantize not in (None, "int8"):
         raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
     check_destination(Path(path), "tflite", overwrite)
-    translator = translator.plain()
+    check = ExportCheck(translator, beam, samples, quantized=quantize is not None)
+    graph = translator.for_inference().graph()
+    plain = convert(graph, translator.metadata(beam)).to_bytes()
 
-    def write(draft: Path) -> None:
-        file = convert(translator, beam)
-        if quantize:
-            quantize_weights(file)
-        draft.write_bytes(file.to_bytes())
+    def write(rewrites: Sequence[Rewrite], draft: Path) -> None:
+        draft.write_bytes(finish(plain, graph, rewrites, quantize))
 
-    return publish(Path(path), write, translator, beam, samples, quantized=quantize is not None)
+    rewrites = rewrites_for(graph)
+    try:
+        return check.write(Path(path), functools.partial(write, rewrites))
+    except (ModelError, LookupError, TypeError, ValueError, AttributeError) as error:  # Or a rewrite itself failed.
+        if not rewrites:
+            raise
+        cause = first_line(error).removeprefix(f"{path} was not written: ")
+    report = check.write(Path(path), functools.partial(write, ()))
+    warnings.warn(f"{path} has the plain graph, which is slower, since the optimised one failed: {cause}", stacklevel=2)
+    return report
 
 
-def convert(translator: Translator, beam: int) -> Flatbuffer:
-    """Return the float32 file, unchecked."""
-    signatures = TFLiteGraph(translator, beam).signatures()
-    module = tf.Module()
-    module.weights = [weight.value for weight in translator.model.weights]
-    with tempfile.TemporaryDirectory() as folder, native_output_hidden():
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, folder, signatures=signatures, options=options)
-        converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=list(signatures))
-        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-        converter.allow_custom_ops = True  # For the placeholder. `link` refuses any other.
-        # The converter would fold the last norm into a second copy of a tied table. `speed_up` folds the others.
-        converter._experimental_disable_fuse_mul_and_fc = True
-        file = Flatbuffer(converter.convert())
-    link(file, callee="search", main="translate")
-    speed_up(file)
-    return file
+def finish(plain: bytes, graph: TranslationGraph, rewrites: Sequence[Rewrite], quantize: str | None) -> bytes:
+    """Return the converter's file after the optional passes."""
+    file = Flatbuffer(plain)
+    speed_up(file, rewrites)
+    if quantize:
+        quantize_weights(file, embedding_shapes(graph))
+    return file.to_bytes()
+
+
+def embedding_shapes(graph: TranslationGraph) -> set[tuple[int, ...]]:
+    """Return the shapes of the weights that have a row for each id. Other tables, such as of sines, stay float32."""
+    fewest_rows = min(graph.source.vocabulary_size, graph.target.vocabulary_size)
+    shapes = (tuple(weight.shape) for weight in graph.adapter.model.weights)
+    return {shape for shape in shapes if len(shape) == 2 and shape[0] >= fewest_rows}

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_transformer.decoding.task import IMPOSSIBLE
-from keras_transformer.runtime.results import BYTES_PER_TOKEN, Status
+from keras_transformer.runtime.limits import max_bytes, refusal
+from keras_transformer.runtime.results import Status
 from keras_transformer.text.tensor_tokenizer import TensorTokenizer
-from keras_transformer.translator.graph import lacks_language, score_ids, search_ids
-from keras_transformer.translator.translator import Translator
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.graph import TranslationGraph, has_language
 
-_OK, _TOO_LONG, _INVALID = int(Status.OK), int(Status.TOO_LONG), int(Status.INVALID)
+_OK = int(Status.OK)
 
 
 class _Sentences(NamedTuple):
@@ -24,13 +25,12 @@ class _Sentences(NamedTuple):
 class ServingGraph:
     """`module` is what gets saved: the weights and the tokenizers, and none of Keras's objects."""
 
-    def __init__(self, translator: Translator, beam: int) -> None:
-        self._translator, self._beam = translator, beam
+    def __init__(self, graph: TranslationGraph, beam: int) -> None:
+        self._graph, self._beam = graph, beam
         self.module = tf.Module()
-        self.module.weights = [weight.value for weight in translator.model.weights]
-        self.module.source = TensorTokenizer(translator.source_tokenizer)
-        shared = translator.source_tokenizer == translator.target_tokenizer
-        self.module.target = self.module.source if shared else TensorTokenizer(translator.target_tokenizer)
+        self.module.weights = [weight.value for weight in graph.adapter.model.weights]
+        self.module.source = graph.source.as_module()
+        self.module.target = self.module.source if graph.source == graph.target else graph.target.as_module()
 
     def beam_search(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         return {name: columns[:, 0] for name, columns in self._search(text, self._beam, 1).items()}
@@ -43,27 +43,22 @@ class ServingGraph:
         return {**outputs, "count": tf.reduce_sum(tf.cast(outputs["score"] > IMPOSSIBLE / 2, tf.int32), axis=1)}
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> dict[str, tf.Tensor]:
-        translator = self._translator
         # Broadcasting would score one text against many translations, and shift the rows of a merged batch.
         with tf.control_dependencies([_same_size(text, translation)]):
             text, translation = tf.identity(text), tf.identity(translation)
         source = self._source(text)
-        target = _tokenize(self.module.target, translation, translator.max_translation_length)
-        scores = score_ids(translator, source.ids, source.lengths, target.ids, target.lengths)
+        target = _tokenize(self.module.target, translation, self._graph.max_translation_length)
+        scores = self._graph.score(source.ids, source.lengths, target.ids, target.lengths)
         status = tf.where(source.status == _OK, target.status, source.status)
         return {"score": tf.where(status == _OK, scores, 0.0), "status": status}
 
     def _source(self, text: tf.Tensor) -> _Sentences:
-        ids, lengths, status = _tokenize(self.module.source, text, self._translator.max_length)
-        if self._translator.target_languages.required:
-            lacking = lacks_language(self._translator.source_tokenizer, ids, lengths)
-            lengths, status = tf.where(lacking, 0, lengths), tf.where(lacking, _INVALID, status)
-        return _Sentences(ids, lengths, status)
+        return _tokenize(self.module.source, text, self._graph.max_length, tagged=self._graph.source)
 
     def _search(self, text: tf.Tensor, beam: int, n_best: int) -> dict[str, tf.Tensor]:
         """Each output is [batch, n_best]."""
         source = self._source(text)
-        best, status = search_ids(self._translator, source.ids, source.lengths, beam, n_best)
+        best, status = self._graph.search(source.ids, source.lengths, beam, n_best)
         found = best.scores > IMPOSSIBLE / 2
         rows = tf.reshape(best.ids, [-1, tf.shape(best.ids)[2]])
         ids = tf.RaggedTensor.from_tensor(rows, lengths=tf.reshape(tf.where(found, best.lengths, 0), [-1]))
@@ -75,13 +70,16 @@ class ServingGraph:
         return {name: tf.ensure_shape(output, [None, n_best]) for name, output in outputs.items()}
 
 
-def _tokenize(tokenizer: TensorTokenizer, text: tf.Tensor, max_length: int) -> _Sentences:
-    too_long = tf.strings.length(text) > BYTES_PER_TOKEN * max_length
-    text = tf.where(too_long, "", text)
-    valid = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace") == text
-    ids = tokenizer.tokenize(tf.where(valid, text, ""))
+def _tokenize(
+    tokenizer: TensorTokenizer, text: tf.Tensor, max_tokens: int, tagged: Tokenizer | None = None
+) -> _Sentences:
+    size = tf.strings.length(text)
+    text = tf.where(size > max_bytes(max_tokens), "", text)
+    is_valid = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace") == text
+    ids = tokenizer.tokenize(tf.where(is_valid, text, ""))
     lengths = tf.cast(ids.row_lengths(), tf.int32)
-    status = tf.where(too_long | (lengths > max_length), _TOO_LONG, tf.where(valid, _OK, _INVALID))
+    known = None if tagged is None else has_language(tagged, ids[:, :1].to_tensor(), lengths)
+    status = refusal(max_tokens, size=size, is_valid=is_valid, tokens=lengths, has_language=known, where=tf.where)
     lengths = tf.where(status == _OK, lengths, 0)
     return _Sentences(ids.to_tensor()[:, : tf.maximum(tf.reduce_max(lengths), 0)], lengths, status)
 

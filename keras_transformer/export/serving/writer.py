@@ -12,8 +12,8 @@ from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.export.destination import check_destination
 from keras_transformer.export.serving.graph import ServingGraph
 from keras_transformer.export.serving.warmup import write_warmup
-from keras_transformer.export.verify import Report, publish
-from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
+from keras_transformer.export.verify import ExportCheck, Report
+from keras_transformer.runtime.metadata import METADATA_FILE
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.translator import Translator
 
@@ -40,14 +40,12 @@ def saved_model(
     require_tensorflow("Export")
     beam = choose_beam(beam)
     check_destination(Path(path), "saved_model", overwrite)
-    translator = translator.plain()
-    requests = _warmup_requests(translator)
-    write = functools.partial(_write, translator, beam, requests)
-    return publish(Path(path), write, translator, beam, samples, warmup=requests)
+    check, requests = ExportCheck(translator, beam, samples), _warmup_requests(translator)
+    return check.write(Path(path), functools.partial(_write, translator.for_inference(), beam, requests), requests)
 
 
 def _write(translator: Translator, beam: int, requests: _Requests, folder: Path) -> None:
-    graph = ServingGraph(translator, beam)
+    graph = ServingGraph(translator.graph(), beam)
     calls = {"serving_default": graph.beam_search, "greedy": graph.greedy, "n_best": graph.n_best, "score": graph.score}
     signatures = {
         name: tf.function(call, [tf.TensorSpec([None], tf.string, key) for key in requests[name]], autograph=False)
@@ -56,7 +54,7 @@ def _write(translator: Translator, beam: int, requests: _Requests, folder: Path)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
     write_warmup(folder, requests)
-    (folder / METADATA_FILE).write_bytes(Metadata.of(translator, beam).to_json())
+    (folder / METADATA_FILE).write_bytes(translator.metadata(beam).to_json())
 
 
 def _warmup_requests(translator: Translator) -> _Requests:

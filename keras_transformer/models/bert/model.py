@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import keras
 from keras import ops
 
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import ModelError
 from keras_transformer.layers.dropout import Dropout
 from keras_transformer.layers.encoder import Encoder
@@ -14,7 +15,6 @@ from keras_transformer.layers.learned_positions import LearnedPositions
 from keras_transformer.layers.registry import Tensor, serializable
 from keras_transformer.models.bert.config import BertConfig
 from keras_transformer.models.bert.masked_language import MaskedLanguageHead
-from keras_transformer.models.transformer import check_format_version
 
 if TYPE_CHECKING:
     from keras_transformer.text.wordpiece import WordPieceTokenizer
@@ -89,7 +89,7 @@ class Bert(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        check_format_version(config.get("format_version"), FORMAT_VERSION)
+        check_format_version("The model", config.get("format_version"), FORMAT_VERSION)
         tokenizer = keras.saving.deserialize_keras_object(config["tokenizer"])
         options = {option: config[option] for option in ("name", "trainable", "dtype")}
         return cls(BertConfig(**config["config"]), tokenizer, **options)

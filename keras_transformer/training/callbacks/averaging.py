@@ -9,27 +9,28 @@ import keras
 
 from keras_transformer.base.settings import check_value
 from keras_transformer.base.terminal import say
-from keras_transformer.models.transformer import Transformer
+from keras_transformer.models.adapter import ModelAdapter
+from keras_transformer.models.copies import float32_copy
 from keras_transformer.training.snapshots import DAMAGE, list_snapshots, read_snapshot, snapshot_path, write_snapshot
 
 
 class AverageCheckpoints(keras.callbacks.Callback):
     """After each epoch, sets `averaged` to the mean of the weights after the last `count` epochs.
 
-    `averaged` is a second Transformer: validate and save that one. Training goes on from its own weights.
+    `averaged` is a float32 copy of the model: validate and save that one. Training goes on from its own weights.
     Early weights are far behind, so no more than the last third of the epochs so far take part.
 
     Args:
-        model: the Transformer being trained.
+        model: the model being trained.
         folder: where each epoch's weights are kept while they may be needed.
         count: the most epochs to average.
     """
 
-    def __init__(self, model: Transformer, folder: str | os.PathLike[str], count: int = 5) -> None:
+    def __init__(self, model: keras.Model, folder: str | os.PathLike[str], count: int = 5) -> None:
         super().__init__()
         check_value("count", count, int, least=1)
         self.folder, self.count = Path(folder), count
-        self.averaged = Transformer(model.config, dtype="float32")
+        self.averaged = float32_copy(ModelAdapter(model))
         self._trained = model
         self._epochs = 0
 

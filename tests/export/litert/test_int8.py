@@ -5,13 +5,12 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 import keras_transformer as kt
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
-from keras_transformer.export.litert.passes.int8 import quantize_weights
 
 
 @pytest.fixture(scope="module")
-def content(tflite_file):
+def content(tflite_file, quantize):
     file = Flatbuffer(tflite_file.read_bytes())
-    quantize_weights(file)
+    quantize(file)
     return file.to_bytes()
 
 

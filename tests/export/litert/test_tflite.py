@@ -9,9 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 import keras_transformer as kt
 from keras_transformer.errors import ModelError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
-from keras_transformer.export.litert.passes.int8 import quantize_weights
-from keras_transformer.export.litert.writer import convert
-from keras_transformer.translator.artefacts import open_artefact
+from keras_transformer.translator.loading import load_translator
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +47,7 @@ def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, 
     texts = ["", "I", *(target for _, target in pairs[:10]), "the cat " * 15]
     assert untrained.search(texts, beam)[-1][0].status == 3
     assert_translates_like(untrained, Interpreter(str(tmp_path / "m.tflite")), texts, beam)
-    together = open_artefact(tmp_path / "m.tflite")[0].search(texts, beam, 1)
+    together = load_translator(tmp_path / "m.tflite").search(texts, beam, 1)
     assert [best.text for (best,) in together] == [best.text for (best,) in untrained.search(texts, beam)]
 
 
@@ -57,22 +55,22 @@ def without_batches(file):
     file.model.signatureDefs = [entry for entry in file.model.signatureDefs if not entry.signatureKey.startswith(b"_")]
 
 
-@pytest.mark.parametrize("edit", [None, quantize_weights, without_batches])
-def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, pairs, tmp_path, edit):
+@pytest.mark.parametrize("edit", ["as it is", "int8", "without batches"])
+def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, quantize, pairs, tmp_path, edit):
     file = Flatbuffer(tflite_file.read_bytes())
-    if edit:
-        edit(file)
+    if change := {"int8": quantize, "without batches": without_batches}.get(edit):
+        change(file)
     (path := tmp_path / "m.tflite").write_bytes(file.to_bytes())
     texts = [source for source, _ in pairs[:100]]
     texts[5:5] = ["\x01", "a\udcff", "🙂" * 11, "a" * 100_000, "🙂 a", "猫" * 39]
     alone = Interpreter(str(path))
     expected = [run(alone, text.encode("utf-8", "surrogatepass")) for text in texts]
-    assert [best for (best,) in open_artefact(path)[0].search(texts, 4, 1)] == expected
+    assert [best for (best,) in load_translator(path).search(texts, 4, 1)] == expected
     assert {status for _, _, status in expected} >= {0, 1, 2}
 
 
 @pytest.mark.filterwarnings("ignore:.*preserve_all_tensors")
-def test_cost_follows_the_sentence_and_not_the_length_limit(translator, tflite_file, pairs):
+def test_cost_follows_the_sentence_and_not_the_length_limit(translator, tflite_file, pairs, tmp_path):
     def computed_values(content, text):
         interpreter = Interpreter(model_content=content, experimental_preserve_all_tensors=True)
         run(interpreter, text.encode())
@@ -80,8 +78,9 @@ def test_cost_follows_the_sentence_and_not_the_length_limit(translator, tflite_f
         return sum(np.prod(tensor["shape"]) for graph in graphs for tensor in graph)
 
     roomy = kt.Translator(translator.model, translator.tokenizers, max_length=100 * translator.max_length)
+    kt.export.tflite(roomy, roomy_file := tmp_path / "m.tflite", samples=[pairs[0][0]])
     own, text = tflite_file.read_bytes(), pairs[0][0]
-    assert computed_values(convert(roomy, 4).to_bytes(), text) == pytest.approx(computed_values(own, text), abs=10)
+    assert computed_values(roomy_file.read_bytes(), text) == pytest.approx(computed_values(own, text), abs=10)
     assert computed_values(own, text * 2) > computed_values(own, text) + 1000
 
 
@@ -97,7 +96,7 @@ Interpreter(sys.argv[1]).get_signature_runner("translate")(text=numpy.zeros(0, n
 def test_the_signatures_share_one_search_that_is_free_of_repeated_work(translator, tflite_file):
     graphs, config = Flatbuffer(tflite_file.read_bytes()).graphs, translator.model.config
     encoder, step = sorted((graph for graph in graphs if graph.find(Op.FULLY_CONNECTED)), key=writes_cache)
-    # Queries, keys and values come from one product, and the source's keys and values from another.
+    # Queries, keys and values come from one matmul, and the source's keys and values from another.
     assert len(step.find(Op.FULLY_CONNECTED)) == 6 * config.decoder_layers + 1
     assert len(encoder.find(Op.FULLY_CONNECTED)) == 4 * config.encoder_layers + 1
     assert all(step.value(reshape.inputs[1]) is not None for reshape in step.find(Op.RESHAPE))

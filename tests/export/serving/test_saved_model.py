@@ -12,7 +12,6 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 import keras_transformer as kt
 from keras_transformer.errors import ModelError
-from keras_transformer.translator.graph import search_ids
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +83,7 @@ def test_n_best_lists_what_keras_lists_and_leaves_the_rest_empty(translator, cal
 def test_score_gives_the_score_of_the_search_for_the_same_ids(translator, call, pairs):
     texts = [source for source, _ in pairs[:10]]
     ids = tf.ragged.constant([translator.source_tokenizer.encode(text) for text in texts])
-    best, _ = search_ids(translator, ids.to_tensor(), tf.cast(ids.row_lengths(), tf.int32), beam=4)
+    best, _ = translator.graph().search(ids.to_tensor(), tf.cast(ids.row_lengths(), tf.int32), beam=4)
     outputs = [row[0, : length[0]].numpy().tolist() for row, length in zip(best.ids, best.lengths, strict=True)]
     translations = list(map(translator.target_tokenizer.decode, outputs))
     same_ids = [translator.target_tokenizer.encode(text) == outputs[i] for i, text in enumerate(translations)]

@@ -3,6 +3,7 @@
 The converter's own quantisation keeps a tied embedding twice, and eight bytes of zeros for each row.
 """
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ from keras_transformer.export.litert.flatbuffer import Flatbuffer, Graph, Op
 _FULLY_CONNECTED_VERSION, _GATHER_VERSION, _RUNTIME_VERSION = 12, 2, b"2.17.0"
 
 
-def quantize_weights(file: Flatbuffer) -> None:
+def quantize_weights(file: Flatbuffer, embedding_shapes: Container[tuple[int, ...]]) -> None:
+    """Round the weights of every matmul, and the tables of these shapes from which rows are looked up."""
     for graph in file.graphs:
         for operator in graph.find(Op.FULLY_CONNECTED):
             if (weights := _float_matrix(graph, operator.inputs[1])) is not None:
-                _quantize_product(graph, operator, weights)
+                _quantize_matmul(graph, operator, weights)
         for operator in graph.find(Op.GATHER):
-            if (table := _float_matrix(graph, operator.inputs[0])) is not None and operator.builtinOptions.axis == 0:
+            table = _float_matrix(graph, operator.inputs[0])
+            if table is not None and table.shape in embedding_shapes and operator.builtinOptions.axis == 0:
                 _quantize_lookup(graph, operator, table)
     for entry in file.model.metadata:
         if entry.name == b"min_runtime_version":
@@ -40,7 +43,7 @@ def _rounded(matrix: NDArray) -> tuple[NDArray, NDArray]:
     return np.rint(matrix / scales).astype(np.int8), scales
 
 
-def _quantize_product(graph: Graph, operator: Any, weights: NDArray) -> None:
+def _quantize_matmul(graph: Graph, operator: Any, weights: NDArray) -> None:
     integers, scales = _rounded(weights)
     index, parameters = graph.add_constant(integers), schema.QuantizationParametersT()
     parameters.scale, parameters.zeroPoint = scales[:, 0], np.zeros(len(scales), np.int64)
@@ -53,7 +56,7 @@ def _quantize_product(graph: Graph, operator: Any, weights: NDArray) -> None:
 
 
 def _quantize_lookup(graph: Graph, operator: Any, table: NDArray) -> None:
-    """Only the rows that are looked up become floats. A tied table rounds as its product did, so is stored once."""
+    """Only the rows that are looked up become floats. A tied table rounds as in its matmul, so is stored once."""
     integers, scales = (graph.add_constant(part) for part in _rounded(table))
     ids, options, shape = operator.inputs[1], operator.builtinOptions, graph.shape(operator.outputs[0])
     rows, floats = graph.add_tensor(shape, np.int8), graph.add_tensor(shape, np.float32)

@@ -7,7 +7,6 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
-from keras_transformer.errors import ModelError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
 
 _PLACEHOLDER = b"PyFuncStateless"
@@ -30,9 +29,9 @@ def link(file: Flatbuffer, callee: str, main: str) -> None:
     signatures = {signature.signatureKey.decode(): signature for signature in model.signatureDefs}
     # LiteRT leaves XNNPACK out of the whole file if the first subgraph has no operator, as `metadata` has none.
     first = next(signature for signature in signatures.values() if signature.subgraphIndex == 0)
-    place = signatures[main].subgraphIndex
-    model.subgraphs[0], model.subgraphs[place] = model.subgraphs[place], model.subgraphs[0]
-    first.subgraphIndex, signatures[main].subgraphIndex = place, 0
+    main_index = signatures[main].subgraphIndex
+    model.subgraphs[0], model.subgraphs[main_index] = model.subgraphs[main_index], model.subgraphs[0]
+    first.subgraphIndex, signatures[main].subgraphIndex = main_index, 0
 
     called = signatures.pop(callee)
     model.signatureDefs = sorted(signatures.values(), key=lambda signature: signature.subgraphIndex)
@@ -46,7 +45,16 @@ def link(file: Flatbuffer, callee: str, main: str) -> None:
     options.thenSubgraphIndex = options.elseSubgraphIndex = called.subgraphIndex
     for graph in file.graphs:
         for operator in graph.find(Op.CUSTOM):
-            if (name := model.operatorCodes[operator.opcodeIndex].customCode) != _PLACEHOLDER:
-                raise ModelError(f"TFLite has no builtin operator for {name.decode()}. Export a SavedModel instead.")
-            inputs = [graph.add_constant(np.array(True)), *operator.inputs]
-            graph.replace(operator, graph.operator(Op.IF, inputs, operator.outputs, options))
+            if model.operatorCodes[operator.opcodeIndex].customCode == _PLACEHOLDER:
+                inputs = [graph.add_constant(np.array(True)), *operator.inputs]
+                graph.replace(operator, graph.operator(Op.IF, inputs, operator.outputs, options))
+
+
+def custom_operators(file: Flatbuffer) -> dict[str, str]:
+    """Return each operator that the stock runtime lacks, with the name of a tensor that it computes."""
+    return {
+        file.model.operatorCodes[operator.opcodeIndex].customCode.decode(): graph.tensors[result].name.decode()
+        for graph in file.graphs
+        for operator in graph.find(Op.CUSTOM)
+        for result in operator.outputs
+    }

@@ -1,4 +1,4 @@
-"""Rewrites that move work into the constant weights of matrix products."""
+"""Rewrites that move work into the constant weights of matmuls."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -16,10 +16,10 @@ def fold_attention_scales(graph: Graph) -> None:
     """Move the division of attention's scores by √d into the weights that make the queries."""
     for operator in graph.find(Op.MUL):
         scores, factor = operator.inputs[0], graph.value(operator.inputs[1])
-        product = graph.producer(scores, Op.BATCH_MATMUL)
-        if product is None or factor is None or factor.size != 1 or _has_activation(operator):
+        matmul = graph.producer(scores, Op.BATCH_MATMUL)
+        if matmul is None or factor is None or factor.size != 1 or _has_activation(operator):
             continue
-        dense = _private_dense(graph, product.inputs[0], Op.RESHAPE, Op.TRANSPOSE)
+        dense = _private_dense(graph, matmul.inputs[0], Op.RESHAPE, Op.TRANSPOSE)
         if dense and len(graph.readers(scores)) == 1:
             dense.inputs[1:] = [graph.add_constant(part * factor.item()) for part in _weights(graph, dense)]
             graph.bypass(operator, scores)
@@ -31,7 +31,7 @@ def centre_residuals(graph: Graph) -> None:
     Those are the residual connections with `norm_first`. A sublayer whose last weights have no mean adds none.
     """
     subtractions = {operator.inputs[0]: operator for operator in graph.find(Op.SUB) if _centres(graph, operator)}
-    chain: list[tuple[Any, Any]] = []  # each addition, and the product that it adds, from last to first
+    chain: list[tuple[Any, Any]] = []  # each addition, and the matmul that it adds, from last to first
     total = next(reversed(subtractions), None)
     # The MEAN and the SUB read each sum. All but the last are read by the next addition too.
     while total is not None and len(graph.readers(total)) == (3 if chain else 2):
@@ -66,28 +66,29 @@ def _centres(graph: Graph, subtraction: Any) -> bool:
 
 
 def fold_norms(graph: Graph) -> None:
-    """Move a normalisation's gain and offset into the products, if nothing else reads its result.
+    """Move a normalisation's gain, and its offset if it has one, into the matmuls, if nothing else reads its result.
 
     The logits keep theirs: their table may be the embedding's, which would then be stored twice.
     """
     tables = [graph.value(gather.inputs[0]) for gather in graph.find(Op.GATHER)]
     shapes = {table.shape for table in tables if table is not None}
-    for addition in graph.find(Op.ADD):
-        product, readers = graph.producer(addition.inputs[0], Op.MUL), graph.readers(addition.outputs[0])
-        if product is None or _has_activation(product) or _has_activation(addition):
+    for scaling in graph.find(Op.MUL):
+        gain, readers = graph.value(scaling.inputs[1]), graph.readers(scaling.outputs[0])
+        if gain is None or gain.ndim != 1 or _has_activation(scaling):
             continue
-        gain, offset = graph.value(product.inputs[1]), graph.value(addition.inputs[1])
-        if gain is None or offset is None or gain.ndim != 1 or offset.shape != gain.shape:
-            continue
+        offset: NDArray | None = np.zeros_like(gain)
+        if len(readers) == 1 and readers[0] in graph.find(Op.ADD) and not _has_activation(readers[0]):
+            offset, readers = graph.value(readers[0].inputs[1]), graph.readers(readers[0].outputs[0])
         found = [_weights(graph, dense) for dense in graph.find(Op.FULLY_CONNECTED) if dense in readers]
-        if len(found) < len(readers) or any(len(parts) < 2 or parts[0].shape in shapes for parts in found):
+        if offset is None or offset.shape != gain.shape or len(found) < len(readers):
             continue
-        for dense, (kernel, bias) in zip(readers, found, strict=True):
-            dense.inputs = [product.inputs[0], *map(graph.add_constant, (kernel * gain, kernel @ offset + bias))]
+        if all(parts and parts[0].shape[1] == gain.size and parts[0].shape not in shapes for parts in found):
+            for dense, (kernel, bias) in zip(readers, found, strict=True):
+                dense.inputs = [scaling.inputs[0], *map(graph.add_constant, (kernel * gain, kernel @ offset + bias))]
 
 
 def fuse_heads(graph: Graph) -> None:
-    """Make queries, keys and values as more heads of one product, reshape and transpose, and split those."""
+    """Make queries, keys and values as more heads of one matmul, reshape and transpose, and split those."""
     groups: dict[Hashable, list[tuple[Any, Any, Any]]] = {}
     for transpose in graph.find(Op.TRANSPOSE):
         reshape, order = graph.producer(transpose.inputs[0], Op.RESHAPE), graph.value(transpose.inputs[1])
@@ -125,13 +126,13 @@ def _fuse(graph: Graph, denses: Any, reshapes: Any, transposes: Any) -> None:
 
 
 def _private_dense(graph: Graph, index: int, *moves: int) -> Any:
-    """Return the product with constant weights, a bias and no activation that gives this tensor and nothing else.
+    """Return the matmul with constant weights and no activation that gives this tensor and nothing else.
 
     Operators of the kinds in `moves` may lie between the two.
     """
     while len(graph.readers(index)) == 1:
         if dense := graph.producer(index, Op.FULLY_CONNECTED):
-            return None if _has_activation(dense) or len(_weights(graph, dense)) < 2 else dense
+            return None if _has_activation(dense) or not _weights(graph, dense) else dense
         move = next(filter(None, (graph.producer(index, kind) for kind in moves)), None)
         if move is None:
             break
@@ -140,7 +141,12 @@ def _private_dense(graph: Graph, index: int, *moves: int) -> Any:
 
 
 def _weights(graph: Graph, dense: Any) -> list[NDArray]:
-    return [value for value in map(graph.value, dense.inputs[1:]) if value is not None]
+    """Return a matmul's kernel and its bias, which is 0 if it has none, or nothing unless both are constants."""
+    kernel, bias_index = graph.value(dense.inputs[1]), (*dense.inputs, -1)[2]
+    if kernel is None:
+        return []
+    bias = np.zeros(len(kernel), kernel.dtype) if bias_index < 0 else graph.value(bias_index)
+    return [] if bias is None else [kernel, bias]
 
 
 def _has_activation(operator: Any) -> bool:

@@ -7,17 +7,21 @@ import numpy as np
 
 from keras_transformer.export.litert.flatbuffer import Graph, Op
 
-_ELEMENTWISE = {Op.ADD, Op.SUB, Op.MUL, Op.RSQRT}
+_ELEMENTWISE = {Op.ADD, Op.SUB, Op.MUL, Op.SQUARE, Op.RSQRT}
 
 
 def flatten_residuals(graph: Graph) -> None:
-    """From the first normalisation on, compute on [batch·length, width], which the products take and give.
+    """From the first normalisation on, compute on [batch·length, width], which the matmuls take and give.
 
     Each operator gets a flat twin. What read the original then needs it no more, and pruning removes it.
     """
     first = next(iter(graph.find(Op.MEAN)), None)
     if first is None:
         return
+    # An RMS norm squares its input before it takes the mean.
+    square = graph.producer(first.inputs[0], Op.MUL) or graph.producer(first.inputs[0], Op.SQUARE)
+    if square is not None and len(set(square.inputs)) == 1:
+        first = square
     start = first.inputs[0]
     width = graph.shape(start)[-1]
     flat = {start: graph.add_tensor([-1, width], np.float32)}

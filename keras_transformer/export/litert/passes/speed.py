@@ -4,8 +4,7 @@ For a small model, LiteRT spends more time on preparing and starting operators t
 those that it hands to XNNPACK. A rewrite that does not find its pattern changes nothing.
 """
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -18,25 +17,41 @@ from keras_transformer.export.litert.passes.matmuls import (
     fuse_heads,
 )
 from keras_transformer.export.litert.passes.reshapes import fix_reshapes, flatten_residuals
+from keras_transformer.translator.decoders import has_only_our_layers
+from keras_transformer.translator.graph import TranslationGraph
 
 _SMALL = 8  # Constants of up to this size are compared by value.
 
+Rewrite = Callable[[Graph], None]
 
-def speed_up(file: Flatbuffer) -> None:
-    # Fusing hides the products from the rewrites that change their weights, and needs the transposes.
-    # `_plan_top_k` hides which sizes change, so it comes last.
-    products = (fold_attention_scales, centre_residuals, fold_norms, fuse_heads)
-    rewrites = (flatten_residuals, *products, fix_reshapes, _merge_repeats, _merge_sines, _trust_ids, _plan_top_k)
-    for graph in file.graphs:
-        for rewrite in rewrites:
+
+def rewrites_for(translator: TranslationGraph) -> list[Rewrite]:
+    """Return the rewrites for a model, in order. They rely on the shapes of our encoder and of our cached step."""
+    if not translator.cached:
+        return []
+    return [
+        flatten_residuals,
+        fold_attention_scales,
+        centre_residuals,
+        fold_norms,
+        fuse_heads,  # It hides the matmuls from the three above, and needs the transposes that the next one removes.
+        fix_reshapes,
+        merge_repeats,
+        merge_sines,
+        *([trust_ids] if has_only_our_layers(translator.adapter.model) else []),
+        plan_top_k,  # It hides which sizes change from all of the above.
+        drop_loop_counters,
+    ]
+
+
+def speed_up(file: Flatbuffer, rewrites: Sequence[Rewrite]) -> None:
+    for rewrite in rewrites:
+        for graph in file.graphs:
             rewrite(graph)
             graph.prune()
-    for graph in file.graphs:
-        for loop in graph.find(Op.WHILE):
-            _drop_counter(file.graphs, graph, loop)
 
 
-def _merge_repeats(graph: Graph) -> None:
+def merge_repeats(graph: Graph) -> None:
     """Compute each value once. The other rewrites leave equal shapes to be worked out many times."""
     firsts: dict[Hashable, int] = {}
     for operator in graph.operators:
@@ -53,7 +68,7 @@ def _merge_repeats(graph: Graph) -> None:
             graph.bypass(operator, first)
 
 
-def _merge_sines(graph: Graph) -> None:
+def merge_sines(graph: Graph) -> None:
     """The positional encoding chooses sin(a) or cos(a) by dimension, in a slow kernel. cos(a) is sin(a + π/2)."""
     for operator in graph.find(Op.SELECT_V2):
         is_sine = graph.value(operator.inputs[0])
@@ -65,8 +80,8 @@ def _merge_sines(graph: Graph) -> None:
             graph.replace(operator, shift, graph.operator(Op.SIN, [angles], operator.outputs))
 
 
-def _trust_ids(graph: Graph) -> None:
-    """`keras.ops.take` wraps negative indices around, in three operators. No id that reaches the model is negative."""
+def trust_ids(graph: Graph) -> None:
+    """`keras.ops.take` wraps negative indices around, in three operators. Our layers never give it one."""
     for gather in graph.find(Op.GATHER):
         table, indices = graph.value(gather.inputs[0]), gather.inputs[1]
         select = graph.producer(indices, Op.SELECT) or graph.producer(indices, Op.SELECT_V2)
@@ -78,21 +93,23 @@ def _trust_ids(graph: Graph) -> None:
             gather.inputs[1] = ids
 
 
-def _plan_top_k(graph: Graph) -> None:
+def plan_top_k(graph: Graph) -> None:
     """LiteRT plans a loop's body anew at each turn if a TOPK_V2 in it declares that its input's size may change."""
     for operator in graph.find(Op.TOPK_V2):
         graph.tensors[operator.inputs[0]].shapeSignature = None
 
 
-def _drop_counter(graphs: list[Graph], graph: Graph, loop: Any) -> None:
+def drop_loop_counters(graph: Graph) -> None:
     """TensorFlow gives every loop a count of its turns as its first variable, which nothing reads."""
-    condition, body = graphs[loop.builtinOptions.condSubgraphIndex], graphs[loop.builtinOptions.bodySubgraphIndex]
-    readers = (
-        *graph.readers(loop.outputs[0]),
-        *condition.readers(condition.subgraph.inputs[0]),
-        *body.readers(body.subgraph.inputs[0]),
-        *body.readers(body.subgraph.outputs[0]),
-    )
-    if readers == (body.producer(body.subgraph.outputs[0], Op.ADD), body.subgraph):
-        del loop.inputs[0], loop.outputs[0]
-        del condition.subgraph.inputs[0], body.subgraph.inputs[0], body.subgraph.outputs[0]
+    for loop in graph.find(Op.WHILE):
+        options = loop.builtinOptions
+        condition, body = graph.sibling(options.condSubgraphIndex), graph.sibling(options.bodySubgraphIndex)
+        readers = (
+            *graph.readers(loop.outputs[0]),
+            *condition.readers(condition.subgraph.inputs[0]),
+            *body.readers(body.subgraph.inputs[0]),
+            *body.readers(body.subgraph.outputs[0]),
+        )
+        if readers == (body.producer(body.subgraph.outputs[0], Op.ADD), body.subgraph):
+            del loop.inputs[0], loop.outputs[0]
+            del condition.subgraph.inputs[0], body.subgraph.inputs[0], body.subgraph.outputs[0]

@@ -4,10 +4,10 @@ Several TFLite kernels mishandle empty tensors. The in-graph text code therefore
 through every step and drops it in the last.
 """
 
+import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
-from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 _WORTH_A_CAST = 2048
 
@@ -36,7 +36,7 @@ def compress(values: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     return tf.gather_nd(values, tf.where(mask))
 
 
-def window_places(count: tf.Tensor, width: int) -> tf.Tensor:
+def window_indices(count: tf.Tensor, width: int) -> tf.Tensor:
     """Return [count, width], whose row i counts up from i."""
     return column(tf.range(count)) + tf.range(width)
 
@@ -44,7 +44,7 @@ def window_places(count: tf.Tensor, width: int) -> tf.Tensor:
 def windows(values: tf.Tensor, width: int, fill: int, *, before: int = 0) -> tf.Tensor:
     """[n] → [n, width], whose row i starts at `values[i - before]` and reads `fill` beyond either end."""
     padded = tf.pad(values, [[before, width - 1 - before]], constant_values=fill)
-    return tf.gather(padded, window_places(length(values), width))
+    return tf.gather(padded, window_indices(length(values), width))
 
 
 def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
@@ -62,8 +62,8 @@ def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int, count: tf.
     No shape changes inside the loop, so TFLite prepares its body once.
     """
 
-    def step(place: tf.Tensor, visited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return tf.gather(links, place), dynamic_update_slice(visited, tf.ones([1], tf.int32), place)
+    def step(index: tf.Tensor, visited: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return tf.gather(links, index), keras.ops.slice_update(visited, index, tf.ones([1], tf.int32))
 
     start = tf.reshape(first, [1]), tf.cast(tf.equal(tf.range(count), last), tf.int32)
-    return tf.while_loop(lambda place, _: tf.not_equal(tf.reshape(place, []), last), step, start)[1]
+    return tf.while_loop(lambda index, _: tf.not_equal(tf.reshape(index, []), last), step, start)[1]

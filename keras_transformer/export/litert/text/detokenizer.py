@@ -58,8 +58,8 @@ class GraphDetokenizer:
         # A piece loses its leading space as long as nothing has been printed.
         skipped = opens_with_mark - tf.cumsum(starts_text, axis=1, exclusive=True)
         within = tf.range(self._traits[:, 0].max(), dtype=tf.int32)
-        places = compress(lookup(self._starts, ids) + within, (within >= skipped) & (within < sizes))
-        data = tf.gather(self._spellings, places)
+        indices = compress(lookup(self._starts, ids) + within, (within >= skipped) & (within < sizes))
+        data = tf.gather(self._spellings, indices)
 
         doubtful = tf.reduce_max(is_doubtful)
 

@@ -40,13 +40,13 @@ class GraphMatcher:
         self._points[slots] = points + 1
         self._ids[slots] = np.where(trie.node_ids[1:] >= 0, trie.node_ids[1:], np.where(parents, no_id, character_id))
 
-    def __call__(self, points: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    def __call__(self, points: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
         """int32[n] code points → int32[n, longest]: the id of each string that ends at a point, longest first.
 
-        `places` is `window_places(n, longest)`.
+        `indices` is `window_indices(n, longest)`.
         """
         # A code point of 0 would add nothing to a hash, so all are one more, and 0 stands before the text.
-        preceding = tf.gather(tf.pad(points + 1, [[self.longest - 1, 0]]), places)
+        preceding = tf.gather(tf.pad(points + 1, [[self.longest - 1, 0]]), indices)
         hashes = tf.cumsum(tf.cast(preceding, tf.int64) * self._weights[::-1], axis=1, reverse=True)
         divisors = tf.cast(tf.gather(self._divisors.astype(np.int32), hashes % len(self._divisors)), tf.int64)
         slots = tf.cast(hashes % divisors, tf.int32) % self._slot_count

@@ -107,8 +107,8 @@ class GraphNormalizer:
             counts *= follow(tf.minimum(positions + rule_sizes, last), tf.constant(0), last, length(data))
         # The opening is put in front of the tables.
         starts = tf.concat([[0], starts + len(_OPENING)], 0)
-        places = concatenated_ranges(starts, tf.concat([[len(_OPENING)], counts], 0))
-        return tf.gather(tf.concat([_OPENING, self._replacements, points], 0), places), _cover(sizes, last)
+        indices = concatenated_ranges(starts, tf.concat([[len(_OPENING)], counts], 0))
+        return tf.gather(tf.concat([_OPENING, self._replacements, points], 0), indices), _cover(sizes, last)
 
     def _longest_rules(self, data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Walk the trie from every byte at once. Return the longest rule there and its size (0 and 1 for none)."""

@@ -1,10 +1,10 @@
 """SentencePiece's unigram segmentation in TFLite builtins."""
 
+import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
-from keras_transformer.export.litert.text.arrays import column, compress, follow, length, lookup, window_places
+from keras_transformer.export.litert.text.arrays import column, compress, follow, length, lookup, window_indices
 from keras_transformer.export.litert.text.matcher import GraphMatcher
 from keras_transformer.export.litert.text.normalizer import GraphNormalizer
 from keras_transformer.export.litert.text.tags import NO_TAG, GraphTags
@@ -42,13 +42,13 @@ class GraphTokenizer:
         """Return a sentinel followed by the ids, and whether the text is valid."""
         points, valid = self._normalize(text)
         count, longest = length(points), self._match.longest
-        places = window_places(count, longest)
-        candidates = self._match(points, places)
+        indices = window_indices(count, longest)
+        candidates = self._match(points, indices)
         scores = tf.bitcast(tf.gather(self._score_bits, candidates), tf.float32)
 
         # Of equal paths SentencePiece keeps the one whose last piece is longest, and that is the first column.
         totals = tf.pad(_best_path_scores(scores, count), [[longest, 0]], constant_values=_IMPOSSIBLE)
-        columns = tf.argmax(tf.gather(totals, places) + scores, axis=1, output_type=tf.int32)
+        columns = tf.argmax(tf.gather(totals, indices) + scores, axis=1, output_type=tf.int32)
         is_end = follow(tf.range(count) + columns - longest, count - 1, 0, count)
 
         # The sentinel is an end too. Whether or not it is a known character, it gives one id.
@@ -72,7 +72,7 @@ class GraphTokenizer:
             return ids
         ends, longest = compress(ends, is_last), self._match_runs.longest
         sizes = ends - tf.pad(ends, [[1, 0]], constant_values=-1)[:-1]
-        runs = tf.gather(self._match_runs(points, window_places(length(points), longest)), ends)
+        runs = tf.gather(self._match_runs(points, window_indices(length(points), longest)), ends)
         run_ids = tf.gather(runs, tf.maximum(longest - sizes, 0), axis=1, batch_dims=1)
         return tf.where((run_ids >= 0) & (sizes <= longest), run_ids, ids)
 
@@ -91,7 +91,7 @@ def _best_path_scores(scores: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     def step(end: tf.Tensor, recent: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         best = tf.reduce_max(recent + tf.gather(scores, end), axis=1)
         recent = tf.concat([recent[1:], best], 0)
-        return end + 1, recent, dynamic_update_slice(totals, best, end)
+        return end + 1, recent, keras.ops.slice_update(totals, end, best)
 
     # Only the sentinel's end is a place for a first piece to start.
     start = (tf.constant([1]), tf.constant([_IMPOSSIBLE] * (scores.shape[1] - 1) + [0], tf.float32), tf.zeros([count]))

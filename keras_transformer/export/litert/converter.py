@@ -1,0 +1,38 @@
+"""From a translator's graph to a flatbuffer of builtin operators, by TensorFlow's converter."""
+
+import tempfile
+
+import tensorflow as tf
+
+from keras_transformer.base.private_names import require_private_name
+from keras_transformer.base.quiet import native_output_hidden
+from keras_transformer.export.litert.flatbuffer import Flatbuffer
+from keras_transformer.export.litert.graph import TFLiteGraph
+from keras_transformer.export.litert.passes.link import custom_operators, link
+from keras_transformer.export.litert.unsupported import explain_failure, explain_operators
+from keras_transformer.runtime.metadata import Metadata
+from keras_transformer.translator.graph import TranslationGraph
+
+
+def convert(graph: TranslationGraph, metadata: Metadata) -> Flatbuffer:
+    """Return the plain float32 file, unchecked."""
+    model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata).signatures()
+    module = tf.Module()
+    module.weights = [weight.value for weight in model.weights]
+    with tempfile.TemporaryDirectory() as folder, native_output_hidden():
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, folder, signatures=signatures, options=options)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=list(signatures))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        converter.allow_custom_ops = True  # For the placeholder that `link` replaces.
+        # The converter would fold the last norm into a second copy of a tied table. `fold_norms` folds the others.
+        require_private_name(converter, "_experimental_disable_fuse_mul_and_fc", "TensorFlow")
+        converter._experimental_disable_fuse_mul_and_fc = True
+        try:
+            file = Flatbuffer(converter.convert())
+        except Exception as error:  # Its own class is private.
+            raise explain_failure(error, model) from error
+    link(file, callee="search", main="translate")
+    if operators := custom_operators(file):
+        raise explain_operators(operators, model)
+    return file
