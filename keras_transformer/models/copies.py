@@ -43,8 +43,9 @@ def float32_copy(adapter: ModelAdapter, *, storable: bool = False) -> keras.Mode
                 continue
             twin = _rebuild(serialized, model, classes, model.dtype_policy)
         except Exception as error:  # The user's `get_config` and `__init__` may fail in any way.
+            cause = "a class has no get_config" if isinstance(error, NotImplementedError) else first_line(error)
             faults.append(
-                f"it cannot be built again from its configuration ({first_line(error)}). Let each of your classes "
+                f"it cannot be built again from its configuration ({cause}). Let each of your classes "
                 "pass **kwargs on to Keras, and return its other arguments from get_config()"
             )
             continue

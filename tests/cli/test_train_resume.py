@@ -87,7 +87,9 @@ def test_signals_save_first_a_second_process_is_refused_and_minutes_add_up(runs)
     for number in (signal.SIGINT, signal.SIGTERM):
         before = runs.checkpoints("signals")
         process = runs.start("signals", "--minutes", 10, settings=settings)
-        runs.wait_for(process, lambda before=before: runs.checkpoints("signals") != before)
+        # The checkpoint of step 0 is written before training, and its signal handlers, have started.
+        known = {*before, runs.folder / "signals/checkpoints/step-000000000.npz"}
+        runs.wait_for(process, lambda known=known: set(runs.checkpoints("signals")) - known)
         if number == signal.SIGINT:
             process.send_signal(signal.SIGSTOP)
             assert "Another process is training" in runs.run("signals", "--minutes", 10, settings=settings, status=1)

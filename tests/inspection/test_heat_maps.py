@@ -106,10 +106,14 @@ def test_a_map_that_cannot_be_drawn_leaves_the_old_picture(tmp_path, given, opti
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_the_command_draws_and_names_a_font_whatever_keras_is_set_to(cli, model_file, translator, pairs, tmp_path):
+def test_the_command_draws_and_names_a_font_whatever_keras_is_set_to(
+    cli_process, model_file, translator, pairs, tmp_path
+):
     (tmp_path / "keras.json").write_text(json.dumps({"backend": "torch", "floatx": "float16", "nnx_enabled": True}))
     text = pairs[0][0].replace("。", "\U0010fffd。")  # No font has the last character for private use.
-    done = cli("attention", model_file, text, "--out", "a.png", cwd=tmp_path, KERAS_BACKEND="jax", KERAS_HOME=tmp_path)
+    done = cli_process(
+        "attention", model_file, text, "--out", "a.png", cwd=tmp_path, KERAS_BACKEND="jax", KERAS_HOME=tmp_path
+    )
     assert (done.returncode, done.stdout) == (0, translator.translate(text) + "\n")
     warning, wrote = done.stderr.splitlines()
     assert "\U0010fffd" in warning and "fonts-noto-cjk" in warning and wrote == "Wrote a.png."

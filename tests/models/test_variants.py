@@ -1,5 +1,7 @@
 """Each variant of the Transformer on each target, against its formulas."""
 
+import functools
+
 import keras
 import numpy as np
 import own_models as own
@@ -63,7 +65,9 @@ def expected(translator):
     """What Keras finds at beam 4, each with the score that the formulas give to it."""
     sources = list(map(translator.source_tokenizer.encode, TEXTS))
     ids, lengths = tf.constant(keras.utils.pad_sequences(sources, padding="post")), tf.constant(list(map(len, sources)))
-    best, statuses = tf.function(translator.graph().search, autograph=False)(ids, lengths, 4)
+    signature = [tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)]
+    search = tf.function(functools.partial(translator.graph().search, beam=4), signature, autograph=False)
+    best, statuses = search(ids, lengths)
     outputs = [row[0, : length[0]].numpy().tolist() for row, length in zip(best.ids, best.lengths, strict=True)]
     assert len(outputs[-1]) > 30, "The TFLite cache grows every 15 steps."
     scores = (

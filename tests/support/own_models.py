@@ -131,6 +131,9 @@ class TokensAndPositions(keras.layers.Layer):
     def call(self, ids):
         return self.tokens(ids) + self.positions(ops.arange(ops.shape(ids)[-1]))
 
+    def compute_mask(self, ids, mask=None):
+        return ops.not_equal(ids, 0)
+
 
 def of_stock_layers(source_size, target_size, length=None):
     """As in keras.io's tutorial: int64 ids in a list, 24 learned positions, spare ids, and a softmax at the end."""
@@ -178,3 +181,6 @@ class Subclassed(keras.Model):
         memory, *state = self.encoder(self.source(inputs["source"]))
         states = self.decoder(self.target(inputs["target"]), initial_state=state)
         return self.logits(states + self.attention([states, memory]))
+
+    def get_config(self):
+        return {**super().get_config(), "source_size": self.source.input_dim, "target_size": self.target.input_dim}

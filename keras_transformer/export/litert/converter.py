@@ -9,6 +9,7 @@ from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
 from keras_transformer.export.litert.graph import TFLiteGraph
 from keras_transformer.export.litert.passes.link import custom_operators, link
+from keras_transformer.export.litert.passes.lowering import lower_slices
 from keras_transformer.export.litert.unsupported import explain_failure, explain_operators
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.translator.graph import TranslationGraph
@@ -33,6 +34,7 @@ def convert(graph: TranslationGraph, metadata: Metadata) -> Flatbuffer:
         except Exception as error:  # Its own class is private.
             raise explain_failure(error, model) from error
     link(file, callee="search", main="translate")
+    lower_slices(file)
     if operators := custom_operators(file):
         raise explain_operators(operators, model)
     return file

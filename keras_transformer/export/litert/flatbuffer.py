@@ -18,7 +18,7 @@ _TYPES = {
     np.dtype(np.bool_): schema.TensorType.BOOL,
 }
 _DTYPES = {code: dtype for dtype, code in _TYPES.items()}
-_ALIGNMENT = 16  # The schema's, for buffers: a runtime reads them in index from the mapped file.
+_ALIGNMENT = 16  # The schema's, for buffers: a runtime reads them in place from the mapped file.
 
 
 class Flatbuffer:
@@ -66,6 +66,9 @@ class Graph:
     def kind(self, operator: Any) -> int:
         code = self._model.operatorCodes[operator.opcodeIndex]
         return max(code.builtinCode, code.deprecatedBuiltinCode)
+
+    def custom_name(self, operator: Any) -> str:
+        return self._model.operatorCodes[operator.opcodeIndex].customCode.decode()
 
     def find(self, kind: int) -> list[Any]:
         return [operator for operator in self.operators if self.kind(operator) == kind]

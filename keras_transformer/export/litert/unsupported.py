@@ -9,9 +9,8 @@ from keras_transformer.errors import ModelError, first_line
 from keras_transformer.models.serialization import all_layers
 
 _ALTERNATIVES = {
-    "Erf": 'the activation "gelu" or "gelu_tanh"',
+    **dict.fromkeys(("Erf", "Erfc"), 'tanh in its place, as the activation "gelu_tanh" does'),
     "Einsum": "matmul, transpose and reshape",
-    "Selu": 'another activation, such as "elu"',
     "Cumprod": "exp(cumsum(log(x)))",
 }
 _ADVICE = "Write it with operations that TFLite has, such as matmul, softmax, exp, tanh and where"

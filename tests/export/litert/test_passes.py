@@ -106,7 +106,9 @@ class FromTheEnd(keras.layers.Layer):
     TABLE = np.sin(np.arange(4 * 16, dtype="float32")).reshape(4, 16)
 
     def call(self, x):
-        return keras.ops.take(self.TABLE, -1 - keras.ops.argmax(x[..., :3], axis=-1), axis=0)
+        return keras.ops.take(
+            self.TABLE, -1 - keras.ops.cast(keras.ops.mean(x[:, :, :3], axis=-1) > 0, "int32"), axis=0
+        )
 
 
 @pytest.mark.filterwarnings("error:.*plain graph")

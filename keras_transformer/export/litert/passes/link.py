@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
 
-_PLACEHOLDER = b"PyFuncStateless"
+_PLACEHOLDER = "PyFuncStateless"
 
 
 def call_placeholder(inputs: Sequence[tf.Tensor], outputs: Sequence[tf.DType]) -> list[tf.Tensor]:
@@ -45,7 +45,7 @@ def link(file: Flatbuffer, callee: str, main: str) -> None:
     options.thenSubgraphIndex = options.elseSubgraphIndex = called.subgraphIndex
     for graph in file.graphs:
         for operator in graph.find(Op.CUSTOM):
-            if model.operatorCodes[operator.opcodeIndex].customCode == _PLACEHOLDER:
+            if graph.custom_name(operator) == _PLACEHOLDER:
                 inputs = [graph.add_constant(np.array(True)), *operator.inputs]
                 graph.replace(operator, graph.operator(Op.IF, inputs, operator.outputs, options))
 
@@ -53,7 +53,7 @@ def link(file: Flatbuffer, callee: str, main: str) -> None:
 def custom_operators(file: Flatbuffer) -> dict[str, str]:
     """Return each operator that the stock runtime lacks, with the name of a tensor that it computes."""
     return {
-        file.model.operatorCodes[operator.opcodeIndex].customCode.decode(): graph.tensors[result].name.decode()
+        graph.custom_name(operator): graph.tensors[result].name.decode()
         for graph in file.graphs
         for operator in graph.find(Op.CUSTOM)
         for result in operator.outputs
