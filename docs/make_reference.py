@@ -15,7 +15,7 @@ from keras_transformer.cli.main import app
 METHODS = {
     "Tokenizer": ("train", "encode", "decode", "tokenize", "detokenize"),
     "Transformer": ("from_preset", "decode_step", "encode"),
-    "Translator": ("translate", "search", "score", "into", "save"),
+    "Translator": ("translate", "search", "score", "into", "with_prompt", "save"),
     "MultiHeadAttention": ("empty_cache", "step", "project", "attend"),
     "Decoder": ("project", "empty_cache", "step"),
     "ResidualNorm": ("before",),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from keras_transformer.models.config import TransformerConfig
     from keras_transformer.models.transformer import Transformer
     from keras_transformer.pretrained.bert.importer import load_bert
+    from keras_transformer.pretrained.families import load_pretrained
     from keras_transformer.pretrained.marian.importer import load_marian
     from keras_transformer.runtime.results import Status, Translation
     from keras_transformer.text.tokenizer import Tokenizer
@@ -44,6 +45,7 @@ __all__ = [
     "layers",
     "load_bert",
     "load_marian",
+    "load_pretrained",
     "load_translator",
     "locate_model",
     "read_pairs",
@@ -70,6 +72,7 @@ __getattr__ = lazy_attributes(
         "layers": "",
         "load_bert": "pretrained.bert.importer",
         "load_marian": "pretrained.marian.importer",
+        "load_pretrained": "pretrained.families",
         "load_translator": "translator.loading",
         "locate_model": "base.model_paths",
         "read_pairs": "data.corpus",

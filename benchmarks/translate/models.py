@@ -42,9 +42,9 @@ class Exports:
         graph = translator.graph()
         for beam in BEAMS:
             # The two steps of `export.tflite`, so that one conversion serves both precisions.
-            plain = convert(graph, translator.metadata(beam)).to_bytes()
+            converted = convert(graph, translator.metadata(beam))
             for precision, quantize in (("float32", None), ("int8", "int8")):
-                self.tflite(precision, beam).write_bytes(finish(plain, graph, rewrites_for(graph), quantize))
+                self.tflite(precision, beam).write_bytes(finish(converted, graph, rewrites_for(graph), quantize))
 
     def tflite(self, precision: str, beam: int) -> Path:
         return self.folder / f"{precision}-beam{beam}.tflite"

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import Imports, TargetLanguage
-from keras_transformer.cli.models import open_keras_model
+from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.errors import SettingsError
 
 
@@ -26,12 +26,14 @@ def attention(
         str | None, typer.Option(metavar="TEXT", help="Follow this translation. Default: the model's own.")
     ] = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
 ) -> None:
     """Draw what a model attends to in one sentence, and print the translation."""
     if out.suffix.lower() not in (".png", ".svg") or out.is_dir():
         raise SettingsError(f"--out {out} is not a picture's name. Name a .png or .svg file.")
-    translator = open_keras_model(model, modules, target_language)
+    translator = ModelOptions(target_language, prompt, no_split, modules).open_keras(model)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It reports on its font cache and on fonts' weights.
     from keras_transformer.inspection.heat_maps import draw_attention
     from keras_transformer.inspection.weights import attention_weights

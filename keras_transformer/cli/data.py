@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from keras_transformer.base.terminal import printable, progress_bar, say
+from keras_transformer.cli.commands import add_command
 from keras_transformer.cli.corpus_options import (
     Columns,
     Data,
@@ -26,7 +27,6 @@ from keras_transformer.data.skipped import SkipReport
 app = typer.Typer(no_args_is_help=True, help="Look at a corpus before training on it.")
 
 
-@app.command()
 def dump(
     data: Data = None,
     source: Source = None,
@@ -44,7 +44,6 @@ def dump(
         say(line)
 
 
-@app.command()
 def check(
     data: Data = None,
     source: Source = None,
@@ -69,3 +68,7 @@ def check(
     with progress_bar("Checking pairs") as show:
         report = check_corpus(corpus, validation, show)
     print(json.dumps(report.as_json()) if as_json else "\n".join(map(printable, report.as_lines())))
+
+
+add_command(app, "dump", dump)
+add_command(app, "check", check)

@@ -8,8 +8,8 @@ import typer
 
 from keras_transformer.base.terminal import printable
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Imports, Model, TargetLanguage
-from keras_transformer.cli.models import open_model
+from keras_transformer.cli.model_options import Beam, Imports, Model, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.data.lines import read_aligned_lines
 from keras_transformer.errors import DataError
 
@@ -27,6 +27,8 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
     tokenize: Annotated[
         str | None,
@@ -52,11 +54,12 @@ def evaluate(
         if not any(line.strip() for line in lines):
             raise DataError(f"{path} has no text, so there is nothing to score.")
     models = [model] if compare is None else [model, compare]
-    translators = [LineTranslator(open_model(path, modules, target_language), beam) for path in models]
+    options = ModelOptions(target_language, prompt, no_split, modules)
+    translators = [LineTranslator(options.open(path), beam) for path in models]
     systems = []
     for path, translator in zip(models, translators, strict=True):
         groups = translator.translate(sources, f"{path}: {source}" if compare else str(source))
-        systems.append([options[0].text for results in groups for options in results])
+        systems.append([found[0].text for results in groups for found in results])
     report: dict[str, Any]
     if confidence or compare:
         first, *others = bootstrap(systems, references, tokenize)

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import Imports, TargetLanguage
-from keras_transformer.cli.models import open_keras_model
+from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -28,6 +28,8 @@ def export(
         typer.Option(metavar="FILE", help="Source sentences to check the export on. Default: the run's samples.txt."),
     ] = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
 ) -> None:
@@ -36,7 +38,7 @@ def export(
         raise SettingsError("--quantize is for --format tflite. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
-    translator = open_keras_model(model, modules, target_language)
+    translator = ModelOptions(target_language, prompt, no_split, modules).open_keras(model)
     from keras_transformer import export as writers
 
     if artefact_format == "tflite":

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,14 +14,30 @@ import typer
 from keras_transformer import __version__
 from keras_transformer.base.quiet import DEBUG
 from keras_transformer.base.terminal import say
-from keras_transformer.cli import attention, data, demo, evaluate, export, import_model, score, train, translate
+from keras_transformer.cli import attention, data, demo, evaluate, export, import_model, info, score, train, translate
+from keras_transformer.cli.commands import add_command
 from keras_transformer.errors import KerasTransformerError, TrainingInterrupted
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, train.train, translate.translate, score.score, evaluate.evaluate, export.export):
-    app.command()(command)
-app.command()(attention.attention)
-app.command("import")(import_model.import_model)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.demo,
+    "train": train.train,
+    "translate": translate.translate,
+    "score": score.score,
+    "evaluate": evaluate.evaluate,
+    "export": export.export,
+    "attention": attention.attention,
+    "import": import_model.import_model,
+    "info": info.info,
+}
+for name, command in _COMMANDS.items():
+    add_command(app, name, command)
 app.add_typer(data.app, name="data")
 
 

@@ -16,6 +16,13 @@ TargetLanguage = Annotated[
     str | None,
     typer.Option(metavar="CODE", help="For a multilingual model: the language for text that has no >>CODE<< tag."),
 ]
+Prompt = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help='Text that the model reads before each sentence, such as "summarize: ".'),
+]
+NoSplit = Annotated[
+    bool, typer.Option("--no-split", help="Give each text to the model whole, not sentence by sentence.")
+]
 Imports = Annotated[
     list[str] | None,
     typer.Option(

@@ -10,8 +10,8 @@ import typer
 
 from keras_transformer.base.terminal import say
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import Imports, Model, TargetLanguage
-from keras_transformer.cli.models import open_model
+from keras_transformer.cli.model_options import Imports, Model, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.corpus import Row
 from keras_transformer.data.languages import check_direction
@@ -30,6 +30,8 @@ def score(
     encoding: corpus.Encoding = None,
     tfds: corpus.Tfds = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
     per_token: Annotated[
         bool, typer.Option("--per-token", help="Give the mean log-probability of a token, which suits a filter.")
@@ -42,7 +44,8 @@ def score(
     skipped, refused = SkipReport(), 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
     with opened_output(output, inputs) as file:
-        scorer, rows = open_model(model, modules, target_language), pairs.rows(skipped)
+        scorer = ModelOptions(target_language, prompt, no_split, modules).open(model)
+        rows = pairs.rows(skipped)
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
             if number == 0:
                 scorer.target_languages.ask(group[0].source)

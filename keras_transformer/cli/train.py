@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import Imports, TargetLanguage
-from keras_transformer.cli.models import start_keras
+from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.errors import SettingsError
 from keras_transformer.training.process import tune_process
 from keras_transformer.training.settings import gather_settings, model_config
@@ -38,17 +38,24 @@ def train(
     ] = None,
     languages: Annotated[str | None, typer.Option(metavar="A,B", help="The language codes, such as zh,en.")] = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
 ) -> None:
     """Train a translator. With no budget, training ends when validation stops improving."""
     if target_language is not None and start_from is None:
         raise SettingsError("--target-language is for fine-tuning a multilingual model with --from. Leave it out.")
+    if prompt is not None and start_from is None:
+        raise SettingsError("--prompt is for fine-tuning with --from. A new model has no use for one, so leave it out.")
+    options = ModelOptions(target_language, prompt, no_split, modules)
     flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
-    given = gather_settings(config, assignments or [], {**flags, "languages": languages})
+    given = gather_settings(
+        config, assignments or [], {**flags, "languages": languages, "split": False if no_split else None}
+    )
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     validation = corpus.open_validation(valid_data, valid_source, valid_target, columns, encoding)
     tune_process(None if start_from else model_config(given, vocabulary_size=2).width)
-    start_keras(modules)
+    options.start_keras()
     from keras_transformer.training import run
 
-    run.train(pairs, validation, out, given, start_from, target_language)
+    run.train(pairs, validation, out, given, start_from, target_language, prompt)

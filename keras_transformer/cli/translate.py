@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,8 @@ import typer
 
 from keras_transformer.base.model_paths import packaged_starter
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Imports, ModelOrStarter, TargetLanguage
-from keras_transformer.cli.models import open_model
+from keras_transformer.cli.model_options import Beam, Imports, ModelOrStarter, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import SearchOptions, choose_beam
@@ -25,12 +26,15 @@ def _option(metavar: str, description: str) -> Any:
 def translate(
     model: ModelOrStarter = None,
     input_file: Annotated[Path | None, typer.Option("--input", metavar="FILE", help="Default: standard input.")] = None,
+    text: Annotated[str | None, _option("TEXT", "Translate this, in place of a file or standard input.")] = None,
     output: Output = None,
     beam: Beam = None,
     n_best: Annotated[int | None, _option("N", "List the N best translations, or N samples. Needs --json.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines with the score and the status.")] = False,
     encoding: Encoding = None,
     target_language: TargetLanguage = None,
+    prompt: Prompt = None,
+    no_split: NoSplit = False,
     modules: Imports = None,
     prefix: Annotated[str | None, _option("TEXT", "Start every translation with this text.")] = None,
     prefix_file: Annotated[Path | None, _option("FILE", "Start each translation with its line of this file.")] = None,
@@ -47,6 +51,8 @@ def translate(
 
     if n_best is not None and not as_json:
         raise SettingsError("--n-best needs --json, since plain output has one translation a line.")
+    if text is not None and input_file is not None:
+        raise SettingsError("Give --text or --input, not both.")
     if prefix is not None and prefix_file is not None:
         raise SettingsError("Give --prefix or --prefix-file, not both.")
     options = SearchOptions(
@@ -58,14 +64,18 @@ def translate(
         top_p=top_p,
         seed=seed,
     )
-    lines = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
+    if text is None:
+        name = str(input_file or "standard input")
+        lines: Iterable[str] = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
+    else:
+        name, lines = "--text", text.removesuffix("\n").split("\n")
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
     choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
     with opened_output(output, [input_file, prefix_file]) as file:
-        opened = open_model(model or packaged_starter(), modules, target_language)
+        opened = ModelOptions(target_language, prompt, no_split, modules).open(model or packaged_starter())
         translator = LineTranslator(opened, beam, count, options, prefixes)
-        for results in translator.translate(lines, str(input_file or "standard input")):
+        for results in translator.translate(lines, name):
             for found in results:
                 print(_as_json(found, n_best is not None) if as_json else found[0].text, file=file)
             file.flush()

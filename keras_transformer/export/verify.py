@@ -130,4 +130,5 @@ def _generated(translator: Translator) -> list[str]:
     counts = generator.integers(1, _GENERATED_TOKENS + 1, _GENERATED_SAMPLES)
     drawn = (generator.choice(len(pieces), count, p=weights / weights.sum()) for count in counts)
     texts = ("".join(pieces[number].piece for number in numbers).replace(SPACE_MARK, " ") for numbers in drawn)
-    return [tokenizer.decode(tokenizer.encode(text)[: translator.max_length]) for text in texts]
+    room = translator.max_length - max(map(len, tokenizer.prompt_table.rows))
+    return [tokenizer.decode(tokenizer.segment(text)[:room]) for text in texts]

@@ -42,11 +42,11 @@ def attention_weights(translator: Translator, text: str, translation: str | None
     model, (source, target) = translator.model, translator.tokenizers
     if not isinstance(model, Transformer):
         raise ModelError(f"Attention can be shown only for a Transformer, and this model is a {type(model).__name__}.")
-    if isinstance(text, str) and (fault := source.target_languages.fault(text)):
+    if isinstance(text, str) and (fault := source.target_languages.fault(text, translator.split)):
         raise DataError(f"{fault}.")
     text = source.target_languages.tagged(text) if isinstance(text, str) else text
     source_ids = _encode("text", text, source, translator.max_length)
-    if len(sentences := source.target_languages.sentences(text)) > 1:
+    if len(sentences := source.target_languages.sentences(text, translator.split)) > 1:
         raise DataError(
             f"The text has {len(sentences)} sentences, and the model reads one at a time. "
             f"Give one, such as the first: {sentences[0]}"

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.runtime.results import Scored, Status, Translation
-from keras_transformer.text.sentences import join_sentences, split_sentences
-from keras_transformer.text.target_languages import TargetLanguages
+from keras_transformer.text.sentences import join_sentences
+from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages
 
 Question = TypeVar("Question", bound=Hashable)
 Answer = TypeVar("Answer")
@@ -27,17 +27,18 @@ Search = Callable[[list[Request]], list[list[Translation]]]
 
 
 def search_by_sentence(
-    texts: Sequence[str], languages: TargetLanguages, search: Search, prefixes: Sequence[str]
+    texts: Sequence[str], languages: TargetLanguages, split: bool, search: Search, prefixes: Sequence[str]
 ) -> list[list[Translation]]:
     """Split each text into sentences, `search` each distinct one, and join the n-best lists."""
     starts = zip(texts, prefixes, strict=True)
-    requests = [_requests(languages.sentences(text), prefix) for text, prefix in starts]
+    requests = [_requests(languages.sentences(text, split), prefix) for text, prefix in starts]
     return [_join(found) for found in _ask_once(requests, search)]
 
 
 def sample_by_sentence(
     texts: Sequence[str],
     languages: TargetLanguages,
+    split: bool,
     search: Search,
     prefixes: Sequence[str],
     count: int,
@@ -46,7 +47,10 @@ def sample_by_sentence(
     """Draw `count` translations of each text, and list them best first. `search` draws one for each request."""
     requests = []
     for index, (text, prefix) in enumerate(zip(texts, prefixes, strict=True)):
-        seed, sentences = options.after(index).seed, list(enumerate(_requests(languages.sentences(text), prefix)))
+        seed, sentences = (
+            options.after(index).seed,
+            list(enumerate(_requests(languages.sentences(text, split), prefix))),
+        )
         seed = secrets.randbits(64) if seed is None else seed
         requests += [[one._replace(seed=(sample, at, seed)) for at, one in sentences] for sample in range(count)]
     drawn = [_join(found)[0] for found in _ask_once(requests, search)]
@@ -57,16 +61,17 @@ def sample_by_sentence(
 def score_by_sentence(
     pairs: Sequence[Sequence[str]],
     languages: TargetLanguages,
+    split: bool,
     score: Callable[[list[tuple[bytes, bytes]]], list[Scored]],
 ) -> list[Scored]:
     """Score each pair as a search would: sentence by sentence if both sides have equally many, and else as one."""
-    split = []
+    by_sentence = []
     for source, target in pairs:
-        sources, targets = languages.sentences(source), split_sentences(target)
+        sources, targets = languages.sentences(source, split), NO_CHOICE.sentences(target, split)
         if len(sources) != len(targets):
             sources, targets = [languages.tagged(source)], [target]
-        split.append(list(zip(map(_utf8, sources), map(_utf8, targets), strict=True)))
-    return [_total(parts) for parts in _ask_once(split, score)]
+        by_sentence.append(list(zip(map(_utf8, sources), map(_utf8, targets), strict=True)))
+    return [_total(parts) for parts in _ask_once(by_sentence, score)]
 
 
 def _total(parts: list[Scored]) -> Scored:

@@ -22,7 +22,7 @@ class ExportedTranslator(TextTranslator, ABC):
         self.path = path
         self.metadata = Metadata.from_json(metadata)
         self.max_length, self.languages = self.metadata.max_length, self.metadata.languages
-        self._target_languages = self.metadata.target_languages
+        self.split, self._target_languages = self.metadata.split, self.metadata.target_languages
 
     @property
     def target_languages(self) -> TargetLanguages:
@@ -35,6 +35,13 @@ class ExportedTranslator(TextTranslator, ABC):
         other._target_languages = self._target_languages.choose(target_language)
         other.languages = self.languages and (self.languages[0], target_language)
         return other
+
+    def with_prompt(self, prompt: str | None) -> Self:
+        if prompt not in (None, self.metadata.prompt):
+            raise SettingsError(
+                f"{self.path} has the prompt that it was exported with. Use the .keras model for another."
+            )
+        return self
 
     def check_search(
         self, beam: int | None, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None

@@ -1,13 +1,15 @@
 """What an export says about itself, as JSON."""
 
+import dataclasses
 import json
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 from keras_transformer.base.format_version import check_format_version
 from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages
 
-FORMAT_VERSION = 1
+# Version 2 is for an export whose runner must know that it splits no text, or takes untagged text with no language.
+FORMAT_VERSION = 2
 # In a SavedModel. TensorFlow leaves `assets.extra` to others.
 METADATA_FILE = "assets.extra/keras_transformer.json"
 # In a `.tflite` file, this byte, which UTF-8 never uses, ends each translation of a batch.
@@ -21,18 +23,29 @@ class Metadata:
     max_length: int
     max_bytes: int
     target_languages: TargetLanguages = NO_CHOICE
+    prompt: str | None = None
+    split: bool = True
+    # These only describe the model, and the first exports lack them.
+    length_ratio: int | None = None
+    model: str | None = None
+    parameters: int | None = None
+    shape: dict[str, Any] | None = None
 
     def to_json(self) -> bytes:
-        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
-        if not self.target_languages.choices:
+        languages = self.target_languages
+        needs_version_2 = not self.split or (languages.choices and languages.has_other_prompt)
+        fields = {"format_version": 2 if needs_version_2 else 1, **asdict(self)}
+        fields["target_languages"] = {"choices": languages.choices, "default": languages.default}
+        if not languages.choices:
             del fields["target_languages"]
         return json.dumps(fields).encode()
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
-        fields = json.loads(text)
-        check_format_version("The export", fields["format_version"], FORMAT_VERSION)
-        targets = fields.get("target_languages", asdict(NO_CHOICE))
-        target_languages = TargetLanguages(tuple(targets["choices"]), targets["default"])
-        languages = fields["languages"] and tuple(fields["languages"])
-        return cls(languages, fields["beam"], fields["max_length"], fields["max_bytes"], target_languages)
+        stored = json.loads(text)
+        check_format_version("The export", stored["format_version"], FORMAT_VERSION)
+        targets = stored.get("target_languages", asdict(NO_CHOICE))
+        has_other_prompt = stored.get("prompt") is not None and targets["default"] is None
+        stored["target_languages"] = TargetLanguages(tuple(targets["choices"]), targets["default"], has_other_prompt)
+        stored["languages"] = stored["languages"] and tuple(stored["languages"])
+        return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored})

@@ -21,6 +21,7 @@ class TextTranslator:
 
     max_length: int
     languages: tuple[str, ...] | None
+    split: bool
 
     @overload
     def translate(
@@ -66,7 +67,7 @@ class TextTranslator:
         """Return up to `n_best` translations of each text, best first, with scores and status.
 
         Args:
-            texts: each is split into sentences.
+            texts: each is split into sentences, unless the model has `split=False`.
             beam: 1 is greedy search. The default is 4, or `n_best` if that is more.
             n_best: with sampling, the number of samples.
             options: sampling, and constraints on the translation's length and repeats.
@@ -91,8 +92,8 @@ class TextTranslator:
             ]
 
         if options.samples:
-            return sample_by_sentence(texts, self.target_languages, search, prefixes, n_best, options)
-        return search_by_sentence(texts, self.target_languages, search, prefixes)
+            return sample_by_sentence(texts, self.target_languages, self.split, search, prefixes, n_best, options)
+        return search_by_sentence(texts, self.target_languages, self.split, search, prefixes)
 
     def score(self, pairs: Iterable[Sequence[str]], *, per_token: bool = False) -> list[float]:
         """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf.
@@ -108,11 +109,13 @@ class TextTranslator:
     def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
         if any(isinstance(pair, str) or [isinstance(side, str) for side in pair] != [True, True] for pair in pairs):
             raise DataError('score takes a list of pairs of str, such as [("你好。", "Hello.")].')
-        return score_by_sentence(pairs, self.target_languages, functools.partial(self._score, per_token=per_token))
+        return score_by_sentence(
+            pairs, self.target_languages, self.split, functools.partial(self._score, per_token=per_token)
+        )
 
     def explain(self, text: str, status: Status, done: str = "translated") -> str:
         """Say why a text has this status, and what to do."""
-        return status.explain(self.max_length, done, self.target_languages.fault(text))
+        return status.explain(self.max_length, done, self.target_languages.fault(text, self.split))
 
     def _score(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
         return [
@@ -122,7 +125,10 @@ class TextTranslator:
 
     def _lacks_language(self, sentence: bytes, status: Status) -> bool:
         """Tell whether a sentence that the backend took is refused all the same, for a missing or unknown tag."""
-        return not status.refused and self.target_languages.fault(sentence.decode(errors="replace")) is not None
+        return (
+            not status.refused
+            and self.target_languages.fault(sentence.decode(errors="replace"), split=False) is not None
+        )
 
     def check_search(
         self, beam: int | None, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None
@@ -137,6 +143,10 @@ class TextTranslator:
 
     def into(self, target_language: str | None) -> Self:
         """Return a multilingual model, with the same weights, that turns untagged text into this language."""
+        raise NotImplementedError
+
+    def with_prompt(self, prompt: str | None) -> Self:
+        """Return a translator with the same weights and this prompt, or with None this one."""
         raise NotImplementedError
 
     def _search_sentences(

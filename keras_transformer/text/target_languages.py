@@ -9,6 +9,7 @@ from typing import Self
 from keras_transformer.errors import SettingsError
 from keras_transformer.text.sentences import split_sentences
 
+SEVERAL_LANGUAGES = "mul"  # ISO 639's code, for the target of a model whose language is not chosen yet.
 CODE_CHARACTER, LONGEST_CODE = "[A-Za-z0-9_-]", 28
 TAG_PATTERN = f">>({CODE_CHARACTER}{{1,{LONGEST_CODE}}})<<"
 _TAG = re.compile(TAG_PATTERN)
@@ -25,6 +26,8 @@ class TargetLanguages:
 
     choices: tuple[str, ...] = ()
     default: str | None = None
+    has_other_prompt: bool = False
+    """Whether a text with no tag gets a stored prompt, perhaps an empty one, that is no language's."""
 
     def __post_init__(self) -> None:
         if self.default is not None and self.default not in self.choices:
@@ -40,7 +43,7 @@ class TargetLanguages:
     @property
     def required(self) -> bool:
         """Whether the model needs a tag on every sentence."""
-        return len(self.choices) > 1
+        return len(self.choices) > 1 and not self.has_other_prompt
 
     @property
     def undecided(self) -> bool:
@@ -57,21 +60,26 @@ class TargetLanguages:
         code, text = self._leading(text, self.default)
         return tag(code) + text
 
-    def sentences(self, text: str) -> list[str]:
-        """Split a text, and write before each sentence the last tag that started one, or else the default's."""
+    def sentences(self, text: str, split: bool = True) -> list[str]:
+        """Split a text, and write before each sentence the last tag that started one, or else the default's.
+
+        Without `split`, the whole text is one sentence.
+        """
+        if not split:
+            return [self.tagged(text)] if text.strip() else []
         return [tag(code) + sentence for code, sentence in self._sentences(text)]
 
     def example(self, text: str, number: int = 0) -> str:
         """Give a text a language if it must have one: each number the next of the choices."""
         return self.choose(self.choices[number % len(self.choices)]).tagged(text) if self.undecided else text
 
-    def fault(self, text: str) -> str | None:
+    def fault(self, text: str, split: bool = True) -> str | None:
         """Say what to do, if a sentence of a text lacks a language or has one that the model does not know."""
         if not self.choices:
             return None
         code, rest = self._leading(text, self.default)
         # A corpus comes through here line by line, so only a text that may have another tag is split.
-        parts = self._sentences(text) if ">>" in rest else [(code, rest)]
+        parts = self._sentences(text) if split and ">>" in rest else [(code, rest)]
         allowed = self.choices if self.required else (*self.choices, None)
         wrong = [code for code, part in parts if code not in allowed and part.strip()]
         if not wrong:
@@ -79,7 +87,8 @@ class TargetLanguages:
         if wrong[0] is not None:
             return self._unknown(wrong[0])
         return (
-            "The model needs a target language. Pass --target-language CODE (in Python, use .into(CODE)), "
+            "The model needs a target language. Pass --target-language CODE or --prompt TEXT (in Python, use "
+            ".into(CODE) or .with_prompt(TEXT)), "
             f"or start the text with a tag such as {tag(self.choices[0])}. The choices are: {', '.join(self.choices)}"
         )
 

@@ -16,6 +16,7 @@ from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
+from keras_transformer.text.prompts import Prompts, PromptTable, check_one_prompt
 from keras_transformer.text.sampling import SegmentationSampler
 from keras_transformer.text.target_languages import TargetLanguages, tag
 from keras_transformer.text.vocabulary_training import train_unigram_model
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 
     from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 
-# Version 2 adds the vocabulary and the target language. A tokenizer without them is still written as version 1.
-_FORMAT_VERSION = 2
+# Version 2 adds the vocabulary and the target language, and version 3 the prompts. The oldest that will do is written.
+_FORMAT_VERSION = 3
 _UNPRINTABLE_TO_SPACE = dict.fromkeys(UNPRINTABLE, " ")
 
 
@@ -36,7 +37,9 @@ class Tokenizer:
     Args:
         model_proto: A serialised SentencePiece model. `Tokenizer.train` makes one.
         vocabulary_proto: For an imported model, which has its own ids and language tags: see `vocabulary.py`.
-        target_language: The code whose tag starts the ids of a text that has none.
+        target_language: The code whose prompt starts the ids of a text that has no tag.
+        prompt: Any other text to start those ids, in place of a language's.
+        language_prompts: For an imported model, the prompt that each code stands for, if that is not its tag.
 
     Example:
         >>> tokenizer = Tokenizer.train(["我喜欢猫。", "I like cats."])
@@ -45,13 +48,26 @@ class Tokenizer:
     """
 
     def __init__(
-        self, model_proto: bytes, *, vocabulary_proto: bytes | None = None, target_language: str | None = None
+        self,
+        model_proto: bytes,
+        *,
+        vocabulary_proto: bytes | None = None,
+        target_language: str | None = None,
+        prompt: str | None = None,
+        language_prompts: Mapping[str, str] | None = None,
     ) -> None:
         self._model_proto, self._vocabulary_proto = model_proto, vocabulary_proto
         self._processor = _load(model_proto)
         self._vocabulary = self._processor if vocabulary_proto is None else _load(vocabulary_proto)
         pieces = () if vocabulary_proto is None else map(self._vocabulary.IdToPiece, range(self.vocabulary_size))
-        self.target_languages = TargetLanguages.among(pieces, target_language)
+        self._tags = {tag(code): code for code in TargetLanguages.among(pieces).choices}
+        self._language_prompts = dict(language_prompts or {})
+        check_one_prompt(target_language, prompt)
+        by_language = {code: text for text, code in self._tags.items()} | self._language_prompts
+        prompts = Prompts(tuple(sorted(by_language.items())))
+        self._prompts = prompts.with_prompt(prompt) if target_language is None else prompts.into(target_language)
+        self.prompt_table = PromptTable(self._prompts, self._encode_prompt, self.unknown_id)
+        self.target_languages = self.prompt_table.languages
 
     @classmethod
     def train(cls, sentences: Iterable[str], vocabulary_size: int = 8000, *, seed: int = 0) -> Tokenizer:
@@ -87,31 +103,46 @@ class Tokenizer:
 
     @property
     def start_id(self) -> int:
-        return self._vocabulary.bos_id()
+        start_id = self._vocabulary.bos_id()
+        # MADLAD-400 starts from its unknown id, which SentencePiece does not report as a start id.
+        return self.unknown_id if start_id < 0 and self._vocabulary_proto is not None else start_id
 
     @property
     def end_id(self) -> int:
         return self._vocabulary.eos_id()
 
     @property
-    def tag_ids(self) -> list[int]:
-        """The id of each of `target_languages.choices`."""
-        return [self._vocabulary.PieceToId(tag(code)) for code in self.target_languages.choices]
+    def prompt(self) -> str | None:
+        """The text whose ids start those of a text with no tag."""
+        return self._prompts.stored
 
     def into(self, target_language: str) -> Tokenizer:
         """Return this tokenizer with another default for the target language."""
-        return Tokenizer(self._model_proto, vocabulary_proto=self._vocabulary_proto, target_language=target_language)
+        return self.with_prompt(self._prompts.into(target_language).stored)
+
+    def with_prompt(self, prompt: str | None) -> Tokenizer:
+        """Return this tokenizer with another stored prompt."""
+        return Tokenizer(
+            self._model_proto,
+            vocabulary_proto=self._vocabulary_proto,
+            prompt=prompt,
+            language_prompts=self._language_prompts,
+        )
 
     def piece(self, token_id: int) -> str:
         """Return the vocabulary's spelling of an id, such as `▁cat`, `<0xE7>` or `</s>`."""
         return self._vocabulary.IdToPiece(operator.index(token_id)).rstrip(" ")
 
     def encode(self, text: str) -> list[int]:
-        """Return the ids of the most probable segmentation, with no start or end id."""
-        if self._vocabulary_proto is None:
-            return self._processor.Encode(_checked(text))
+        """Return the ids of the most probable segmentation, after those of any prompt, with no start or end id."""
         code, text = self.target_languages.split(_checked(text))
-        return self._tagged(code, list(map(self._vocabulary.PieceToId, self._processor.EncodeAsPieces(text))))
+        return self._prompted(code, self.segment(text))
+
+    def segment(self, text: str) -> list[int]:
+        """`encode` with no prompt, and with a tag read as text."""
+        if self._vocabulary_proto is None:
+            return self._processor.Encode(text)
+        return list(map(self._vocabulary.PieceToId, self._processor.EncodeAsPieces(text)))
 
     def decode(self, ids: Iterable[int]) -> str:
         """Return one line of text. Padding, start and end give nothing, and each broken byte gives U+FFFD."""
@@ -132,7 +163,18 @@ class Tokenizer:
             raise SettingsError(f"The sampling alpha is {alpha}. It must be 0 or more; 0.1 to 0.5 is usual.")
         parts = [self.target_languages.split(_checked(text)) for text in texts]
         sampled = self._sampler([self._processor.Normalize(text) for _, text in parts], alpha, operator.index(seed))
-        return [self._tagged(code, ids) for (code, _), ids in zip(parts, sampled, strict=True)]
+        return [self._prompted(code, ids) for (code, _), ids in zip(parts, sampled, strict=True)]
+
+    def resample(self, sentences: Sequence[list[int]], alpha: float, seed: int) -> list[list[int]]:
+        """`sample` for what `encode` has given. Each sentence keeps its prompt as it is."""
+        prompts = list(map(self.prompt_table.leading, sentences))
+        texts = (self.decode(ids[len(prompt) :]) for prompt, ids in zip(prompts, sentences, strict=True))
+        sampled = self._sampler(list(map(self._processor.Normalize, texts)), alpha, seed)
+        # The text behind an unknown id is lost, so such a sentence stays as it is.
+        return [
+            old if self.unknown_id in old else [*prompt, *new]
+            for old, prompt, new in zip(sentences, prompts, sampled, strict=True)
+        ]
 
     def tokenize(self, strings: tf.Tensor) -> tf.RaggedTensor:
         """`encode` for `tf.data` and `tf.function`: string[batch] → int32[batch, (pieces)]."""
@@ -145,10 +187,13 @@ class Tokenizer:
     def get_config(self) -> dict[str, Any]:
         """Return the whole tokenizer as JSON-able values."""
         config = {"format_version": 1, **_stored(self._model_proto)}
-        if self._vocabulary_proto is None:
-            return config
-        imported = {"vocabulary": _stored(self._vocabulary_proto), "target_language": self.target_languages.default}
-        return {**config, **imported, "format_version": 2}
+        if self._vocabulary_proto is not None:
+            config.update(format_version=2, vocabulary=_stored(self._vocabulary_proto))
+        if self._language_prompts or self.target_languages.has_other_prompt:
+            config.update(format_version=3, prompt=self.prompt, language_prompts=self._language_prompts)
+        elif self._vocabulary_proto is not None:
+            config.update(target_language=self.target_languages.default)
+        return config
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Tokenizer:
@@ -156,10 +201,13 @@ class Tokenizer:
         try:
             check_format_version("The tokenizer", config["format_version"], _FORMAT_VERSION)
             model_proto = _restored(config)
-            vocabulary_proto = _restored(config["vocabulary"]) if config["format_version"] > 1 else None
+            vocabulary_proto = (
+                _restored(config["vocabulary"]) if "vocabulary" in config or config["format_version"] == 2 else None
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"The tokenizer's configuration is damaged: {error!r}.") from error
-        return cls(model_proto, vocabulary_proto=vocabulary_proto, target_language=config.get("target_language"))
+        prompts = {name: config.get(name) for name in ("target_language", "prompt", "language_prompts")}
+        return cls(model_proto, vocabulary_proto=vocabulary_proto, **prompts)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tokenizer) and self._identity == other._identity
@@ -174,12 +222,16 @@ class Tokenizer:
     def __repr__(self) -> str:
         return f"<Tokenizer of {self.vocabulary_size} pieces>"
 
-    def _tagged(self, code: str | None, ids: list[int]) -> list[int]:
-        return [self._vocabulary.PieceToId(tag(code)), *ids] if code and ids else ids
+    def _encode_prompt(self, prompt: str) -> list[int]:
+        """A tag is one piece of the vocabulary, which SentencePiece does not know."""
+        return [self._vocabulary.PieceToId(prompt)] if prompt in self._tags else self.segment(_checked(prompt))
+
+    def _prompted(self, code: str | None, ids: list[int]) -> list[int]:
+        return [*self.prompt_table.ids(code), *ids] if ids else ids
 
     @property
-    def _identity(self) -> tuple[bytes, bytes | None, str | None]:
-        return self._model_proto, self._vocabulary_proto, self.target_languages.default
+    def _identity(self) -> tuple[bytes, bytes | None, Prompts]:
+        return self._model_proto, self._vocabulary_proto, self._prompts
 
     @cached_property
     def _sampler(self) -> SegmentationSampler:
@@ -193,7 +245,7 @@ class Tokenizer:
         """Return a new `tf.Module` that tokenises and detokenises, for a SavedModel to hold."""
         from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 
-        return TensorTokenizer(self._model_proto, self._vocabulary_proto, self.target_languages)
+        return TensorTokenizer(self._model_proto, self._vocabulary_proto, self.prompt_table)
 
 
 def tokenizer_pair(tokenizers: Tokenizer | Sequence[Tokenizer]) -> tuple[Tokenizer, Tokenizer]:

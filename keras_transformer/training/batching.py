@@ -142,10 +142,7 @@ class Batches:
     def _sampled(self, ids: np.ndarray, lengths: np.ndarray, tokenizer: Tokenizer, seed: int) -> tuple[Any, Any]:
         assert self.sampling is not None
         sentences = [sentence.tolist() for sentence in np.split(ids, np.cumsum(lengths)[:-1])]
-        drawn = tokenizer.sample(list(map(tokenizer.decode, sentences)), self.sampling, seed)
-        # The text behind an unknown id is lost, so such a sentence stays as it is.
-        unknown_id = tokenizer.unknown_id
-        sampled = [old if unknown_id in old else new for old, new in zip(sentences, drawn, strict=True)]
+        sampled = tokenizer.resample(sentences, self.sampling, seed)
         return np.fromiter(itertools.chain.from_iterable(sampled), np.int32), np.array(list(map(len, sampled)))
 
 

@@ -27,6 +27,8 @@ _VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
 _BYTES_PER_PIECE = 200
 # Byte pieces and special ids, and some room for pieces longer than a character.
 _LEAST_PIECES = 1000
+# For fine-tuning: a rough size of a token, the steps that an epoch should have, and bounds on what follows from that.
+_BYTES_PER_TOKEN, _STEPS_AN_EPOCH, _LEAST_BATCH_TOKENS, _LEAST_WARMUP = 4, 100, 512, 20
 # Dropout for corpora below so many pairs. Larger ones get the preset's.
 _DROPOUT_BELOW = {500_000: 0.2, 50_000: 0.3}
 
@@ -50,7 +52,7 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     rates = [rate for pairs, rate in _DROPOUT_BELOW.items() if survey.pairs < pairs]
     values["dropout"] = max([PRESETS[preset].get("dropout", TransformerConfig.dropout), *rates])
     if parent is not None:
-        values.update(learning_rate=values["learning_rate"] / 4, warmup_steps=values["warmup_steps"] // 4)
+        values |= _for_fine_tuning(values, survey)
 
     values |= {**inherited, **given}
     if values["languages"] is not None:
@@ -67,6 +69,19 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
 
 
+def _for_fine_tuning(values: Mapping[str, Any], survey: Survey) -> dict[str, Any]:
+    """A small corpus gets smaller batches, and a warm-up and validations to match, so that a few epochs teach it."""
+    tokens = max(survey.text_bytes) // _BYTES_PER_TOKEN
+    batch_tokens = min(values["batch_tokens"], max(_LEAST_BATCH_TOKENS, tokens // _STEPS_AN_EPOCH))
+    epoch = tokens // batch_tokens
+    return {
+        "batch_tokens": batch_tokens,
+        "learning_rate": values["learning_rate"] / 4,
+        "warmup_steps": min(values["warmup_steps"] // 4, max(_LEAST_WARMUP, epoch // 2)),
+        "validate_every": min(values["validate_every"], max(_STEPS_AN_EPOCH, epoch)),
+    }
+
+
 def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
     config = parent.model.config
     fixed = {name: getattr(config, name) for name in MODEL_SETTINGS if name not in DROPOUTS}
@@ -78,7 +93,7 @@ def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
         if given[name] != fixed[name] and not (name == "vocabulary_size" and given[name] > fixed[name]):
             raise SettingsError(f"--from keeps the model's {name}, which is {fixed[name]}. Do not set {given[name]}.")
     kept = {name: getattr(config, name) for name in DROPOUTS}
-    kept.update(max_length=parent.max_length, length_penalty=parent.length_penalty)
+    kept.update(max_length=parent.max_length, length_penalty=parent.length_penalty, split=parent.split)
     return {**fixed, **kept, **({} if parent.languages is None else {"languages": ",".join(parent.languages)})}
 
 

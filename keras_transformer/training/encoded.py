@@ -117,9 +117,9 @@ def _has_unknown(ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers) -
 
 def _unknown_example(pair: Pair, side: int, tokenizer: Tokenizer) -> str:
     text = tokenizer.target_languages.split(pair[side])[1]
-    known = tokenizer.decode(tokenizer.encode(text))
+    known = tokenizer.decode(tokenizer.segment(text))
     lost = [
-        char for char in dict.fromkeys(text) if char not in known and tokenizer.unknown_id in tokenizer.encode(char)
+        char for char in dict.fromkeys(text) if char not in known and tokenizer.unknown_id in tokenizer.segment(char)
     ]
     return f"{_place(pair)} is the first, with {(''.join(lost) or text)[:30]!r} in its {('source', 'target')[side]}"
 

@@ -84,8 +84,10 @@ def _weights_identity(translator: Translator) -> str:
     digest = hashlib.sha256()
     for weights in translator.model.get_weights():
         digest.update(weights.tobytes())
-    language = translator.target_languages.default
-    return f"weights with SHA-256 {digest.hexdigest()[:16]}{f' into {language}' if language else ''}"
+    weights, languages = f"weights with SHA-256 {digest.hexdigest()[:16]}", translator.target_languages
+    if languages.has_other_prompt:
+        return f"{weights} and the prompt {translator.prompt!r}"
+    return f"{weights} into {languages.default}" if languages.default else weights
 
 
 def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:

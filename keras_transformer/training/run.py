@@ -49,12 +49,13 @@ def train(
     given: Mapping[str, Any],
     start_from: Path | None = None,
     target_language: str | None = None,
+    prompt: str | None = None,
 ) -> Path:
     """Train in the folder `out`, or go on with the run that is there. Returns the best model's file."""
     cluster, folder = Cluster.detect(Settings.from_values(given).cpu_devices), RunFolder(out)
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
-            parent = None if start_from is None else _parent(start_from, target_language)
+            parent = None if start_from is None else _parent(start_from).into(target_language).with_prompt(prompt)
             _fit(prepare(corpus, validation, given, parent, folder, cluster), parent, folder, cluster)
     except tf.errors.ResourceExhaustedError as error:
         cause = error.message.strip().splitlines()[-1]
@@ -66,8 +67,8 @@ def train(
     return folder.model
 
 
-def _parent(path: Path, target_language: str | None) -> Translator:
-    parent = load_keras_translator(path).into(target_language)
+def _parent(path: Path) -> Translator:
+    parent = load_keras_translator(path)
     if not isinstance(parent.model, Transformer):
         raise TrainingError(
             f"--from fine-tunes a Transformer, and {path} holds a {type(parent.model).__name__}. "
@@ -164,6 +165,7 @@ def _validators(
         max_length=settings.max_length,
         length_ratio=_length_ratio(prepared.pairs),
         length_penalty=settings.length_penalty,
+        split=settings.split,
     )
     pairs = EncodedPairs.encode(
         prepared.validation,

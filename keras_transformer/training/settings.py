@@ -34,6 +34,7 @@ class Settings:
     vocabulary_size: int = setting(8000, least=300)
     shared_vocabulary: bool = True
     max_length: int = setting(256, least=1, below=4097)
+    split: bool = True
     subword_sampling: float | None = setting(None, least=0)
 
     steps: int | None = setting(None, least=1)

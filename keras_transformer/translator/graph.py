@@ -179,14 +179,6 @@ def _search_by_length(search: Any, inputs: Any, lengths: tf.Tensor, limit: tf.Te
     return tf.while_loop(lambda index, _: index < tf.size(distinct), add_group, start, parallel_iterations=1)[1]
 
 
-def has_language(tokenizer: Tokenizer, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor | None:
-    """Return which sentences [batch] are empty or start with a language's tag, or None if the model needs no tag."""
-    if not tokenizer.target_languages.required:
-        return None
-    matches = tf.equal(tf.pad(ids, [[0, 0], [0, 1]])[:, :1], tokenizer.tag_ids)
-    return (tf.reduce_sum(tf.cast(matches, tf.int32), axis=1) > 0) | tf.equal(lengths, 0)
-
-
 @functools.lru_cache(maxsize=4)
 def _invisible_ids(tokenizer: Tokenizer) -> tuple[int | None, tuple[int, ...]]:
     """Return the piece that is a lone space, and the others that show nothing: no translation needs those."""

@@ -45,8 +45,8 @@ def keras_file(path: str | os.PathLike[str]) -> Path:
     return file
 
 
-def read_translator_config(archive: zipfile.ZipFile) -> dict[str, Any]:
-    stored = json.loads(archive.read("config.json"))
+def translator_config(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the translator's own part of a `.keras` file's `config.json`."""
     if stored["registered_name"] != _TRANSLATOR_CLASS:
         raise ModelError(f"It holds a {stored['class_name']}. Save Translator(model, tokenizers) instead.")
     return stored["config"]
@@ -63,7 +63,7 @@ def load_keras_translator(path: str | os.PathLike[str]) -> "Translator":
             # Keras can read the weights in place, past the checksum.
             if (part := archive.testzip()) is not None:
                 raise ValueError(f"{part} does not match its checksum")
-            config = read_translator_config(archive)
+            config = translator_config(json.loads(archive.read("config.json")))
         if names := unregistered_names(config):
             raise UnknownObjectError(names)
         return keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)

@@ -1,5 +1,6 @@
 """A model with its tokenizers: text in, text out."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ from keras_transformer.translator.decoders import cache_trial
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.runner import GraphRunner
 
-# Version 2 names the model's class. A translator of our own Transformer is still written as version 1.
+# Version 2 adds the model's class and `split`. A translator that needs neither is still written as version 1.
 FORMAT_VERSION = 2
 
 
@@ -44,6 +45,9 @@ class Translator(keras.Model, TextTranslator):
         max_length: the most tokens in one source sentence. It is lowered if the model has fewer positions.
         length_ratio: a translation has at most `length_ratio` times its source's tokens, plus 16.
         length_penalty: the exponent of the length penalty.
+        split: translate a text sentence by sentence. With False, for other tasks, the model gets each text whole.
+        prompt: text that the model reads before each sentence with no `>>code<<` tag, such as "summarize: ". It takes
+            the place of the source tokenizer's, and "" means none. Its tokens count towards `max_length`.
     """
 
     def __init__(
@@ -55,14 +59,19 @@ class Translator(keras.Model, TextTranslator):
         max_length: int = 256,
         length_ratio: int = 2,
         length_penalty: float = 0.6,
+        split: bool = True,
+        prompt: str | None = None,
     ) -> None:
         super().__init__(name="translator", dtype="float32")
         check_value("max_length", max_length, int, least=1)
         check_value("length_ratio", length_ratio, int, least=1)
         check_value("length_penalty", length_penalty, float, least=0)
+        check_value("split", split, bool)
         if languages is not None and (isinstance(languages, str) or len(languages) != 2):
             raise SettingsError(f'languages must be two codes, such as ("zh", "en"), not {languages!r}.')
         self.source_tokenizer, self.target_tokenizer = tokenizer_pair(tokenizers)
+        if prompt is not None:
+            self.source_tokenizer = self.source_tokenizer.with_prompt(prompt)
         self._adapter = ModelAdapter(model, (self.source_tokenizer.pad_id, self.target_tokenizer.pad_id))
         self.model = model
         _check_vocabularies(self._adapter, *self.tokenizers)
@@ -71,6 +80,9 @@ class Translator(keras.Model, TextTranslator):
         self.max_length = self._adapter.longest("source", max_length + 1) - 1
         self.length_ratio = length_ratio
         self.length_penalty = length_penalty
+        self.split = split
+        if (prompt_tokens := len(self.source_tokenizer.prompt_table.ids(None))) >= self.max_length:
+            raise SettingsError(f"The prompt has {prompt_tokens} tokens, and the model takes {self.max_length} in all.")
         self._longest_target = _longest_target(self._adapter, length_ratio * self.max_length + SPARE_TOKENS)
         self._may_use_cache = cache_trial(self._adapter)
         self._runner = GraphRunner()
@@ -85,6 +97,10 @@ class Translator(keras.Model, TextTranslator):
         return self.source_tokenizer.target_languages
 
     @property
+    def prompt(self) -> str | None:
+        return self.source_tokenizer.prompt
+
+    @property
     def max_bytes(self) -> int:
         return max_bytes(self.max_length)
 
@@ -95,11 +111,18 @@ class Translator(keras.Model, TextTranslator):
 
     def into(self, target_language: str | None) -> Self:
         """Return a multilingual model, with the same weights, that turns untagged text into this language."""
-        if target_language is None:
+        return self if target_language is None else self.with_prompt(self.source_tokenizer.into(target_language).prompt)
+
+    def with_prompt(self, prompt: str | None) -> Self:
+        """Return a translator with the same weights and another `prompt`, or with None this one."""
+        if prompt is None:
             return self
-        languages = self.languages and (self.languages[0], target_language)
-        tokenizers = self.source_tokenizer.into(target_language), self.target_tokenizer
-        return type(self)(self.model, tokenizers, **{**self._settings(), "languages": languages})
+        source, languages = self.source_tokenizer.with_prompt(prompt), self.languages
+        if target_language := source.target_languages.default:
+            languages = languages and (languages[0], target_language)
+        elif prompt and source.target_languages.choices:
+            languages = None  # It was given another task than its translations.
+        return type(self)(self.model, (source, self.target_tokenizer), **{**self._settings(), "languages": languages})
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
         return self.model(inputs, training=training)
@@ -119,7 +142,19 @@ class Translator(keras.Model, TextTranslator):
         )
 
     def metadata(self, beam: int) -> Metadata:
-        return Metadata(self.languages, beam, self.max_length, self.max_bytes, self.target_languages)
+        return Metadata(
+            languages=self.languages,
+            beam=beam,
+            max_length=self.max_length,
+            max_bytes=self.max_bytes,
+            target_languages=self.target_languages,
+            prompt=self.prompt,
+            split=self.split,
+            length_ratio=self.length_ratio,
+            model=type(self.model).__name__,
+            parameters=self.model.count_params(),
+            shape=dataclasses.asdict(self.model.config) if isinstance(self.model, Transformer) else None,
+        )
 
     def for_inference(self) -> Self:
         """Return this translator, or a float32 copy if its model has half precision or lies on several devices."""
@@ -149,7 +184,7 @@ class Translator(keras.Model, TextTranslator):
         is_ours = type(model) is Transformer
         distinct = self.tokenizers[: 1 if self.source_tokenizer == self.target_tokenizer else 2]
         return {
-            "format_version": 1 if is_ours else 2,
+            "format_version": 1 if is_ours and self.split else 2,
             "model": model.get_config() if is_ours else keras.saving.serialize_keras_object(model),
             "tokenizers": [tokenizer.get_config() for tokenizer in distinct],
             **self._settings(),
@@ -173,6 +208,7 @@ class Translator(keras.Model, TextTranslator):
             "max_length": self.max_length,
             "length_ratio": self.length_ratio,
             "length_penalty": self.length_penalty,
+            **({} if self.split else {"split": False}),
         }
 
     def _search_sentences(

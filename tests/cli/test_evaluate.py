@@ -20,7 +20,7 @@ METRICS = ("bleu", "chrf")
 class Recorded(TextTranslator):
     """A model that is a file of its translations. It refuses the lines that are empty there."""
 
-    max_length = 40
+    max_length, split = 40, True
     target_languages = NO_CHOICE
 
     def __init__(self, path):
@@ -53,7 +53,7 @@ def files(pairs, tmp_path, monkeypatch):
 
 @pytest.fixture
 def recorded(monkeypatch):
-    monkeypatch.setattr("keras_transformer.cli.evaluate.open_model", lambda path, *_: Recorded(path))
+    monkeypatch.setattr("keras_transformer.cli.models.ModelOptions.open", lambda _, path: Recorded(path))
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.translator.graph import TranslationGraph
 
 
-def convert(graph: TranslationGraph, metadata: Metadata) -> Flatbuffer:
-    """Return the plain float32 file, unchecked."""
+def convert(graph: TranslationGraph, metadata: Metadata) -> bytes:
+    """Return the converter's float32 file, for `with_builtins`."""
     model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata).signatures()
     module = tf.Module()
     module.weights = [weight.value for weight in model.weights]
@@ -30,11 +30,17 @@ def convert(graph: TranslationGraph, metadata: Metadata) -> Flatbuffer:
         require_private_name(converter, "_experimental_disable_fuse_mul_and_fc", "TensorFlow")
         converter._experimental_disable_fuse_mul_and_fc = True
         try:
-            file = Flatbuffer(converter.convert())
+            content = converter.convert()
         except Exception as error:  # Its own class is private.
             raise explain_failure(error, model) from error
+    if operators := custom_operators(with_builtins(content)):
+        raise explain_operators(operators, model)
+    return content
+
+
+def with_builtins(converted: bytes) -> Flatbuffer:
+    """Return the plain file: the converter's, after the passes without which the stock runtime cannot run it."""
+    file = Flatbuffer(converted)
     link(file, callee="search", main="translate")
     lower_slices(file)
-    if operators := custom_operators(file):
-        raise explain_operators(operators, model)
     return file

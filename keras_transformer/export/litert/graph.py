@@ -15,7 +15,7 @@ from keras_transformer.runtime.limits import max_bytes, refusal
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Status
 from keras_transformer.translator.decoders import uncached_decoder
-from keras_transformer.translator.graph import TranslationGraph, has_language, run_search, with_end
+from keras_transformer.translator.graph import TranslationGraph, run_search, with_end
 
 Outputs = dict[str, tf.Tensor]
 
@@ -52,28 +52,38 @@ class TFLiteGraph:
         special = tf.equal(ids, source.pad_id) | tf.equal(ids, source.start_id) | tf.equal(ids, source.end_id)
         faults = tf.cast(special | (ids < 0) | (ids >= source.vocabulary_size), tf.int32)
         is_valid = tf.equal(tf.reduce_sum(tf.pad(faults, [[0, 1]])), 0)
-        ids, outputs = _search_one(**self._source(ids, None, is_valid))
+        ids, outputs = _search_one(**self._source(ids, None, is_valid, self._starts_with_language(ids)))
         # LiteRT's Python binding can read an empty result only if a slice of a longer tensor made it.
         return {"translation_ids": tf.pad(ids, [[0, 1]])[:-1], **outputs}
+
+    def _starts_with_language(self, ids: tf.Tensor) -> tf.Tensor | None:
+        """For a model that needs a language, tell whether the ids are none or start like a language's prompt."""
+        table = self._graph.source.prompt_table
+        if not table.languages.required:
+            return None
+        first_ids = [row[0] for row in table.rows[: table.unknown_row] if row]
+        matches = tf.equal(tf.pad(ids, [[0, 1]])[:1], first_ids)
+        return (tf.reduce_sum(tf.cast(matches, tf.int32)) > 0) | tf.equal(length(ids), 0)
 
     def _metadata(self) -> Outputs:
         return {"json": tf.constant(np.frombuffer(self._metadata_json, np.uint8))}
 
     def _read(self, text: tf.Tensor) -> Outputs:
-        ids, is_valid = self._tokenize(text[: max_bytes(self._graph.max_length)])
-        return self._source(ids, length(text), is_valid)
+        ids, is_valid, has_language = self._tokenize(text[: max_bytes(self._graph.max_length)])
+        return self._source(ids, length(text), is_valid, has_language)
 
-    def _source(self, ids: tf.Tensor, size: tf.Tensor | None, is_valid: tf.Tensor) -> Outputs:
+    def _source(
+        self, ids: tf.Tensor, size: tf.Tensor | None, is_valid: tf.Tensor, has_language: tf.Tensor | None
+    ) -> Outputs:
         """A refused sentence goes on as an empty one."""
         tokenizer, count = self._graph.source, length(ids)
         source = tf.pad(ids, [[0, 1]], constant_values=tokenizer.end_id)
-        tagged = has_language(tokenizer, tf.expand_dims(source, 0), count)
         status = refusal(
             self._graph.max_length,
             size=size,
             is_valid=is_valid,
             tokens=count,
-            has_language=None if tagged is None else tf.reshape(tagged, []),
+            has_language=has_language,
             where=tf.where,
         )
         return {"source": source[tf.where(status > int(Status.OK), count, 0) :], "refusal": status}

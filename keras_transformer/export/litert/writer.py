@@ -11,8 +11,7 @@ from keras_transformer.base.backend import require_tensorflow
 from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.errors import ModelError, SettingsError, first_line
 from keras_transformer.export.destination import check_destination
-from keras_transformer.export.litert.converter import convert
-from keras_transformer.export.litert.flatbuffer import Flatbuffer
+from keras_transformer.export.litert.converter import convert, with_builtins
 from keras_transformer.export.litert.passes.int8 import quantize_weights
 from keras_transformer.export.litert.passes.speed import Rewrite, rewrites_for, speed_up
 from keras_transformer.export.verify import ExportCheck, Report
@@ -44,10 +43,10 @@ def tflite(
     check_destination(Path(path), "tflite", overwrite)
     check = ExportCheck(translator, beam, samples, quantized=quantize is not None)
     graph = translator.for_inference().graph()
-    plain = convert(graph, translator.metadata(beam)).to_bytes()
+    converted = convert(graph, translator.metadata(beam))
 
     def write(rewrites: Sequence[Rewrite], draft: Path) -> None:
-        draft.write_bytes(finish(plain, graph, rewrites, quantize))
+        draft.write_bytes(finish(converted, graph, rewrites, quantize))
 
     rewrites = rewrites_for(graph)
     try:
@@ -61,9 +60,9 @@ def tflite(
     return report
 
 
-def finish(plain: bytes, graph: TranslationGraph, rewrites: Sequence[Rewrite], quantize: str | None) -> bytes:
+def finish(converted: bytes, graph: TranslationGraph, rewrites: Sequence[Rewrite], quantize: str | None) -> bytes:
     """Return the converter's file after the optional passes."""
-    file = Flatbuffer(plain)
+    file = with_builtins(converted)
     speed_up(file, rewrites)
     if quantize:
         quantize_weights(file, embedding_shapes(graph))

@@ -8,8 +8,7 @@ from keras_transformer.decoding.task import IMPOSSIBLE
 from keras_transformer.runtime.limits import max_bytes, refusal
 from keras_transformer.runtime.results import Status
 from keras_transformer.text.tensor_tokenizer import TensorTokenizer
-from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translator.graph import TranslationGraph, has_language
+from keras_transformer.translator.graph import TranslationGraph
 
 _OK = int(Status.OK)
 
@@ -46,18 +45,15 @@ class ServingGraph:
         # Broadcasting would score one text against many translations, and shift the rows of a merged batch.
         with tf.control_dependencies([_same_size(text, translation)]):
             text, translation = tf.identity(text), tf.identity(translation)
-        source = self._source(text)
+        source = _tokenize(self.module.source, text, self._graph.max_length)
         target = _tokenize(self.module.target, translation, self._graph.max_translation_length)
         scores = self._graph.score(source.ids, source.lengths, target.ids, target.lengths)
         status = tf.where(source.status == _OK, target.status, source.status)
         return {"score": tf.where(status == _OK, scores, 0.0), "status": status}
 
-    def _source(self, text: tf.Tensor) -> _Sentences:
-        return _tokenize(self.module.source, text, self._graph.max_length, tagged=self._graph.source)
-
     def _search(self, text: tf.Tensor, beam: int, n_best: int) -> dict[str, tf.Tensor]:
         """Each output is [batch, n_best]."""
-        source = self._source(text)
+        source = _tokenize(self.module.source, text, self._graph.max_length)
         best, status = self._graph.search(source.ids, source.lengths, beam, n_best)
         found = best.scores > IMPOSSIBLE / 2
         rows = tf.reshape(best.ids, [-1, tf.shape(best.ids)[2]])
@@ -70,16 +66,15 @@ class ServingGraph:
         return {name: tf.ensure_shape(output, [None, n_best]) for name, output in outputs.items()}
 
 
-def _tokenize(
-    tokenizer: TensorTokenizer, text: tf.Tensor, max_tokens: int, tagged: Tokenizer | None = None
-) -> _Sentences:
+def _tokenize(tokenizer: TensorTokenizer, text: tf.Tensor, max_tokens: int) -> _Sentences:
     size = tf.strings.length(text)
     text = tf.where(size > max_bytes(max_tokens), "", text)
     is_valid = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace") == text
-    ids = tokenizer.tokenize(tf.where(is_valid, text, ""))
+    ids, has_language = tokenizer.read(tf.where(is_valid, text, ""))
     lengths = tf.cast(ids.row_lengths(), tf.int32)
-    known = None if tagged is None else has_language(tagged, ids[:, :1].to_tensor(), lengths)
-    status = refusal(max_tokens, size=size, is_valid=is_valid, tokens=lengths, has_language=known, where=tf.where)
+    status = refusal(
+        max_tokens, size=size, is_valid=is_valid, tokens=lengths, has_language=has_language, where=tf.where
+    )
     lengths = tf.where(status == _OK, lengths, 0)
     return _Sentences(ids.to_tensor()[:, : tf.maximum(tf.reduce_max(lengths), 0)], lengths, status)
 

@@ -7,6 +7,7 @@ from keras_transformer.base.terminal import say
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.pretrained.marian.config import MarianConfig
+from keras_transformer.text.pieces import parse_model
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model
@@ -32,6 +33,7 @@ def read_tokenizers(
             raise ModelError(f"{model_path} is not a SentencePiece model. Download it again.") from error
         ids = {**checkpoint.read_json(ids_path), **added}
         try:
+            _check_coverage(model_file, model_proto, ids)
             return Tokenizer(model_proto, vocabulary_proto=_vocabulary(model_proto, ids, size, config, special))
         except (ModelError, UnicodeError) as error:
             raise ModelError(f"{ids_path} does not fit the model. {error}") from error
@@ -40,6 +42,17 @@ def read_tokenizers(
     if settings.get("separate_vocabs"):
         return source, read("target.spm", "target_vocab.json", config.target_vocab_size, {})
     return source, read("target.spm", "vocab.json", config.target_vocab_size, added)
+
+
+def _check_coverage(model_file: str, model_proto: bytes, ids: Mapping[str, Any]) -> None:
+    """Some published models have the ids of only one side. A sound one lacks about 1 in 200 of a side's pieces."""
+    pieces = [piece.piece for piece in parse_model(model_proto).pieces if piece.type == piece.NORMAL]
+    if 2 * (missing := sum(piece not in ids for piece in pieces)) > len(pieces):
+        raise ModelError(
+            f"It lacks {missing:,} of the {len(pieces):,} pieces of {model_file}, so most words would become <unk>. "
+            "The model has a vocabulary for each side: it needs the source's ids in vocab.json, the target's in "
+            'target_vocab.json, and "separate_vocabs": true in tokenizer_config.json.'
+        )
 
 
 def _vocabulary(

@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 import keras_transformer as kt
 from keras_transformer.export.litert import writer
-from keras_transformer.export.litert.converter import convert
+from keras_transformer.export.litert.converter import convert, with_builtins
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
 from keras_transformer.export.litert.passes.speed import rewrites_for, speed_up
 
@@ -58,7 +58,7 @@ def results(file):
 @pytest.fixture(scope="module", params=STYLES)
 def converted(request, tokenizers):
     translator = new_translator(tokenizers[1], **STYLES[request.param])
-    plain = convert(translator.graph(), translator.metadata(2)).to_bytes()
+    plain = with_builtins(convert(translator.graph(), translator.metadata(2))).to_bytes()
     expected = [best[:2] for (best,) in translator.search(TEXTS, 2)]
     return request.param, plain, {rewrite.__name__: rewrite for rewrite in rewrites_for(translator.graph())}, expected
 

@@ -78,7 +78,7 @@ class Converted:
         @tf.function(input_signature=[tf.TensorSpec([None], tf.uint8), tf.TensorSpec([None], tf.int32)])
         def run(text, ids):
             refuse = tf.zeros([0], tf.int32), tf.constant(False)
-            found, valid = tf.cond(tf.size(text) <= LONGEST_INPUT, lambda: encode(text), lambda: refuse)
+            found, valid = tf.cond(tf.size(text) <= LONGEST_INPUT, lambda: encode(text)[:2], lambda: refuse)
             # LiteRT's Python binding cannot read an empty output that comes straight from a condition.
             found = tf.pad(found, [[0, 1]])[:-1]
             # The same ids twice, as the rows of a batch.

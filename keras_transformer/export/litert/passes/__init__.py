@@ -1,1 +1,1 @@
-"""Rewrites of the converted flatbuffer: linking and lowering, which it needs, and int8 and speed, which are optional."""
+"""Rewrites of the converted flatbuffer. It needs linking and lowering, and those for int8 and speed are optional."""

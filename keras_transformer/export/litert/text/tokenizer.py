@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras_transformer.export.litert.text.arrays import column, compress, follow, length, lookup, window_indices
 from keras_transformer.export.litert.text.matcher import GraphMatcher
 from keras_transformer.export.litert.text.normalizer import GraphNormalizer
-from keras_transformer.export.litert.text.tags import NO_TAG, GraphTags
+from keras_transformer.export.litert.text.prompts import GraphPrompts
 from keras_transformer.export.litert.text.utf8 import write_characters
 from keras_transformer.text.pieces import Pieces
 from keras_transformer.text.tokenizer import Tokenizer
@@ -20,23 +20,25 @@ class GraphTokenizer:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._pieces = Pieces.from_model_proto(tokenizer.model_proto, tokenizer.vocabulary_proto)
-        self._read_tag = GraphTags(tokenizer) if tokenizer.target_languages.choices else None
+        self._prompts = GraphPrompts(tokenizer.prompt_table) if tokenizer.prompt_table else None
         self._normalize = GraphNormalizer(tokenizer.model_proto)
         # Quantisation would round a float table, and so change the segmentation. The last row is for no piece.
         self._score_bits = np.append(self._pieces.scores, _IMPOSSIBLE).view(np.int32)
         self._match = GraphMatcher(self._pieces.ids, len(self._pieces.scores), self._pieces.unknown_id)
         self._match_runs = GraphMatcher(self._pieces.unknown_runs, -1, -1) if self._pieces.unknown_runs else None
 
-    def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """uint8[n] → int32[m] ids, and a bool that is false, with meaningless ids, if the text is not valid UTF-8."""
-        if self._read_tag is None:
+    def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]:
+        """uint8[n] → int32[m] ids, whether the text is valid UTF-8, and with prompts, whether it has a language.
+
+        The ids of a text that is not valid mean nothing.
+        """
+        if self._prompts is None:
             ids, valid = self._segment(text)
-            return ids[1:], valid
-        tag_id, text = self._read_tag(text)
+            return ids[1:], valid, None
+        row, text = self._prompts.read_tag(text)
         ids, valid = self._segment(text)
-        # The tag takes the sentinel's place.
-        first = tf.where(tf.not_equal(tag_id, NO_TAG) & (length(ids) > 1), 0, 1)
-        return tf.where(tf.range(length(ids)) > 0, ids, tag_id)[first:], valid
+        ids, has_language = self._prompts.prepend(row, ids)
+        return ids, valid, has_language
 
     def _segment(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Return a sentinel followed by the ids, and whether the text is valid."""

@@ -1,0 +1,12 @@
+"""Add a function to a group of commands."""
+
+import inspect
+from collections.abc import Callable
+
+import typer
+
+
+def add_command(group: typer.Typer, name: str, function: Callable[..., None]) -> None:
+    """The list of commands shows the docstring's whole first sentence, which Typer would cut off at the line's end."""
+    summary = " ".join((inspect.getdoc(function) or "").split()).partition(". ")[0].removesuffix(".")
+    group.command(name, short_help=f"{summary}.")(function)

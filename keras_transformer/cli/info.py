@@ -1,0 +1,72 @@
+"""`info`: what a model is, without loading TensorFlow."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from keras_transformer.base.terminal import printable
+from keras_transformer.cli.model_options import Imports, Model, NoSplit
+from keras_transformer.models.config import IMPORT_FIELDS, TransformerConfig
+
+if TYPE_CHECKING:
+    from keras_transformer.translator.description import Description
+
+_ALWAYS_SHOWN = ("encoder_layers", "decoder_layers", "width", "inner_width", "num_heads")
+
+
+def info(
+    model: Model,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    no_split: NoSplit = False,
+    modules: Imports = None,  # Taken like everywhere else, but no class is needed to read a file's description.
+) -> None:
+    """Show a model's languages, prompt, shape, size, limits, beam and precision."""
+    from keras_transformer.translator.description import describe
+
+    found = describe(model)
+    if no_split:
+        found = dataclasses.replace(found, split=False)
+    if as_json:
+        print(json.dumps(dataclasses.asdict(found)))
+        return
+    for label, value in _rows(found):
+        print(f"{label:<11}{printable(value)}")
+
+
+def _rows(found: "Description") -> Iterator[tuple[str, str]]:
+    yield "format", found.format
+    yield "languages", " to ".join(found.languages) if found.languages else "not named"
+    if found.target_languages:
+        yield "targets", ", ".join(found.target_languages)
+    yield "prompt", f'"{found.prompt}"' if found.prompt else "none"
+    yield "model", found.model or "not recorded"
+    if found.shape is not None:
+        yield "shape", " ".join(f"{name}={_as_setting(value)}" for name, value in _notable(found).items())
+    yield "size", f"{found.size / 1e6:.1f} MB" + (f", {found.parameters:,} parameters" if found.parameters else "")
+    yield "precision", found.precision
+    unit = "a sentence" if found.split else "a text"
+    yield (
+        "limits",
+        f"{found.max_length:,} tokens{f' and {found.max_bytes:,} bytes' if found.max_bytes else ''} in {unit}",
+    )
+    if found.split is not None:
+        yield "sentences", "translated one by one" if found.split else "not split: each text goes to the model whole"
+    if found.beam is not None:
+        yield "beam", f"{found.beam}, {'by default' if found.format == 'keras' else 'built in'}"
+
+
+def _notable(found: "Description") -> dict[str, Any]:
+    """Return the sizes, and what else departs from the paper's model."""
+    return {
+        name: value
+        for name, value in (found.shape or {}).items()
+        if name in _ALWAYS_SHOWN
+        or (value != getattr(TransformerConfig, name, None) and "dropout" not in name and name not in IMPORT_FIELDS)
+    }
+
+
+def _as_setting(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,68 @@
+"""A T5 checkpoint's tokenizers. Both sides have SentencePiece's own ids, and the source's has the tasks' prefixes."""
+
+import re
+from collections.abc import Sequence
+
+from keras_transformer.errors import ModelError
+from keras_transformer.pretrained.checkpoint import Checkpoint
+from keras_transformer.pretrained.t5.config import T5Config, TranslationTask
+from keras_transformer.text.pieces import parse_model
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.vocabulary import vocabulary_model
+
+# What pretraining puts in place of the spans that it hides.
+_SENTINEL = re.compile(r"▁?<extra_id_\d+>")
+# How MADLAD-400 names a target language.
+_LANGUAGE_PIECE = re.compile(r"<2([A-Za-z0-9_-]{2,28})>")
+
+
+def read_tokenizers(
+    checkpoint: Checkpoint, config: T5Config, tasks: Sequence[TranslationTask]
+) -> tuple[Tokenizer, Tokenizer]:
+    """Return the source's and the target's tokenizer."""
+    if (path := checkpoint.optional_file("spiece.model")) is None:
+        raise ModelError(
+            f"{checkpoint.name} has no spiece.model. If it was fine-tuned, copy the original model's into its folder."
+        )
+    try:
+        original = Tokenizer(path.read_bytes())
+    except ModelError as error:
+        raise ModelError(f"{path} is not a SentencePiece model. Download it again.") from error
+    model = parse_model(original.model_proto)
+    if not len(model.pieces) <= config.vocab_size <= 2 * len(model.pieces) + 256:
+        raise ModelError(f"{path} has {len(model.pieces):,} pieces, but config.json has {config.vocab_size:,} ids.")
+    _refuse_added_words(checkpoint, {piece.piece for piece in model.pieces})
+
+    # A sentinel, and a row of the table beyond the pieces, is never read from a text and never written.
+    for piece in model.pieces:
+        if _SENTINEL.fullmatch(piece.piece):
+            piece.type = piece.CONTROL
+    pieces = ["" if _SENTINEL.fullmatch(piece.piece) else piece.piece for piece in model.pieces]
+    model_proto = model.SerializeToString(deterministic=True)
+    vocabulary = vocabulary_model(
+        model_proto,
+        pieces + [""] * (config.vocab_size - len(pieces)),
+        pad_id=config.pad_token_id,
+        unknown_id=original.unknown_id,
+        start_id=config.decoder_start_token_id,
+        end_id=config.eos_token_id,
+    )
+    prompts = {match[1]: f"{match[0]} " for match in map(_LANGUAGE_PIECE.fullmatch, pieces) if match}
+    prompts |= {task.target: task.prefix for task in reversed(tasks)}
+    target = Tokenizer(model_proto, vocabulary_proto=vocabulary)
+    return Tokenizer(model_proto, vocabulary_proto=vocabulary, language_prompts=prompts), target
+
+
+def _refuse_added_words(checkpoint: Checkpoint, pieces: set[str]) -> None:
+    described = checkpoint.optional_json("tokenizer_config.json").get("added_tokens_decoder")
+    tokens = (
+        [token.get("content") for token in described.values() if isinstance(token, dict)]
+        if isinstance(described, dict)
+        else []
+    )
+    for token in map(str, (*tokens, *checkpoint.optional_json("added_tokens.json"))):
+        if token not in pieces and not _SENTINEL.fullmatch(token):
+            raise ModelError(
+                f'{checkpoint.name} has the added token "{token}". '
+                "Words that are matched apart from SentencePiece are not supported."
+            )

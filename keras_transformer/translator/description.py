@@ -1,0 +1,122 @@
+"""What a stored model of any kind is, read without TensorFlow and without running the model."""
+
+import dataclasses
+import json
+import math
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from keras_transformer.decoding.options import DEFAULT_BEAM
+from keras_transformer.errors import reading_model
+from keras_transformer.models.config import TransformerConfig
+from keras_transformer.runtime.limits import max_bytes
+from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
+from keras_transformer.runtime.opening import is_export, open_export
+from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.translator.loading import existing_model, keras_file, translator_config
+
+_BERT_CLASS = "keras_transformer>Bert"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """A field is None where the model has no such thing, or an export is too old to say."""
+
+    format: str
+    size: int
+    """In bytes."""
+    precision: str
+    model: str | None
+    """The model's class."""
+    parameters: int | None
+    shape: dict[str, Any] | None
+    max_length: int
+    max_bytes: int | None = None
+    length_ratio: int | None = None
+    languages: tuple[str, ...] | None = None
+    target_languages: tuple[str, ...] = ()
+    prompt: str | None = None
+    split: bool | None = None
+    beam: int | None = None
+
+
+def describe(model: Path) -> Description:
+    path = existing_model(model)
+    if not is_export(path):
+        with reading_model(file := keras_file(path)):
+            return _of_keras_file(file)
+    if path.is_dir():
+        with reading_model(path):
+            size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+            return _of_metadata(Metadata.from_json((path / METADATA_FILE).read_bytes()), "saved_model", size, "float32")
+    return _of_metadata(open_export(path).metadata, "tflite", path.stat().st_size, _tflite_precision(path))
+
+
+def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str) -> Description:
+    shared = {field.name for field in dataclasses.fields(Description)} & vars(metadata).keys()
+    fields: dict[str, Any] = {name: getattr(metadata, name) for name in shared} | {
+        "target_languages": metadata.target_languages.choices
+    }
+    return Description(format=file_format, size=size, precision=precision, **fields)
+
+
+def _of_keras_file(file: Path) -> Description:
+    with zipfile.ZipFile(file) as archive:
+        stored = json.loads(archive.read("config.json"))
+        parameters, precision = _count_weights(archive)
+    size = file.stat().st_size
+    if stored["registered_name"] == _BERT_CLASS:
+        shape = stored["config"]["config"]
+        return Description(
+            format="keras",
+            size=size,
+            precision=precision,
+            model="Bert",
+            parameters=parameters,
+            shape=shape,
+            max_length=shape["max_length"],
+        )
+    config = translator_config(stored)
+    model, source = config["model"], Tokenizer.from_config(config["tokenizers"][0])
+    # Only a Transformer, or a subclass of it, stores a format version and its fields.
+    inner = model["config"] if "class_name" in model else model
+    metadata = Metadata(
+        languages=config["languages"] and tuple(config["languages"]),
+        beam=DEFAULT_BEAM,
+        max_length=config["max_length"],
+        max_bytes=max_bytes(config["max_length"]),
+        target_languages=source.target_languages,
+        prompt=source.prompt,
+        split=config.get("split", True),
+        length_ratio=config["length_ratio"],
+        model=model.get("class_name", "Transformer"),
+        parameters=parameters,
+        shape=dataclasses.asdict(TransformerConfig(**inner["config"])) if "format_version" in inner else None,
+    )
+    return _of_metadata(metadata, "keras", size, precision)
+
+
+def _count_weights(archive: zipfile.ZipFile) -> tuple[int, str]:
+    """Return the number of the layers' weights, and the type in which most of them are stored."""
+    import h5py
+
+    counts: dict[str, int] = {}
+
+    def count(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and not name.startswith(("optimizer", "metrics")):
+            counts[item.dtype.name] = counts.get(item.dtype.name, 0) + math.prod(item.shape)
+
+    with archive.open("model.weights.h5") as part, h5py.File(part) as weights:
+        weights.visititems(count)
+    return sum(counts.values()), max(counts, key=counts.__getitem__, default="float32")
+
+
+def _tflite_precision(path: Path) -> str:
+    from ai_edge_litert import schema_py_generated as schema
+
+    model = schema.Model.GetRootAs(path.read_bytes())
+    graphs = map(model.Subgraphs, range(model.SubgraphsLength()))
+    types = {graph.Tensors(index).Type() for graph in graphs for index in range(graph.TensorsLength())}
+    return "int8" if schema.TensorType.INT8 in types else "float32"
