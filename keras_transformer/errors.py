@@ -54,6 +54,13 @@ def first_line(error: BaseException) -> str:
     return (text.strip().splitlines() or [type(error).__name__])[0][:200]
 
 
+def root_cause(error: BaseException) -> BaseException:
+    """Keras wraps an error in one that says only which class it was building."""
+    while (inner := error.__cause__ or error.__context__) is not None:
+        error = inner
+    return error
+
+
 @contextmanager
 def reading_model(path: object) -> Iterator[None]:
     """Name the path in our own errors, and report any other as damage: each library has its own ways to fail."""

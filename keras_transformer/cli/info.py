@@ -46,7 +46,7 @@ def _rows(found: "Description") -> Iterator[tuple[str, str]]:
     if found.shape is not None:
         yield "shape", " ".join(f"{name}={_as_setting(value)}" for name, value in _notable(found).items())
     yield "size", f"{found.size / 1e6:.1f} MB" + (f", {found.parameters:,} parameters" if found.parameters else "")
-    yield "precision", found.precision
+    yield "precision", found.precision + (f", stored as {found.stored_as}" if found.stored_as else "")
     unit = "a sentence" if found.split else "a text"
     yield (
         "limits",

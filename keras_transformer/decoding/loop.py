@@ -28,7 +28,7 @@ def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: Cach
 
     With `growth`, shapes change only when the cache is full, and no sentence is dropped.
     """
-    shapes = tf.nest.map_structure(_loop_shape, state)
+    shapes = tf.nest.map_structure(loop_shape, state)
 
     def repeat(body: Callable[..., Any], position: tf.Tensor, state: State, more: Callable[..., tf.Tensor]) -> Any:
         return tf.while_loop(more, body, (position, state), shape_invariants=(position.shape, shapes))
@@ -68,5 +68,6 @@ def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: Cach
     )[3]
 
 
-def _loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
-    return tf.TensorShape([None, *(size or None for size in tensor.shape[1:])])
+def loop_shape(tensor: tf.Tensor) -> tf.TensorShape:
+    """In a loop the batch may shrink, and an axis that starts empty may grow."""
+    return tf.TensorShape([size if axis and size else None for axis, size in enumerate(tensor.shape)])

@@ -58,7 +58,7 @@ class Stack(Block):
                 f'positions="{self.positions}" acts inside our MultiHeadAttention, and '
                 f"{type(attention).__name__} is no subclass of it. Use sinusoidal or learned positions."
             )
-        if self.positions == "rotary" and attention.query_dense.units // attention.num_heads % 2:
+        if self.positions == "rotary" and (attention.head_width or 0) % 2:
             raise SettingsError(f"Rotary positions need an even head width, not {attention.head_width}.")
         if self.positions == "relative":
             self.position_bias = RelativePositionBias(

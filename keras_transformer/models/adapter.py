@@ -1,6 +1,7 @@
 """Call any Keras model from `{"source": ids, "target": ids}` to logits in one way, whatever its habits."""
 
 import bisect
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from keras_transformer.errors import ModelError, first_line
 from keras_transformer.layers.registry import Tensor
+from keras_transformer.models.serialization import all_layers
 from keras_transformer.models.transformer import Transformer
 
 SIDES = ("source", "target")
@@ -30,12 +32,20 @@ class ModelAdapter:
         self.model = model
         self._symbolic_inputs = _symbolic_inputs(model)
         self._gives_probabilities = False
+        self.pad_ids = pad_ids
         if isinstance(model, Transformer):
+            _refuse_replaced_parts(model)
             self.pad_ids = model.config.pad_id, model.config.pad_id
-            self.vocabulary_size = model.target_embedding.vocabulary_size
-        else:
-            self.pad_ids = pad_ids
-            self.vocabulary_size = self._try_model()
+        self.vocabulary_size = model.target_embedding.vocabulary_size if self.has_only_our_layers else self._try_model()
+
+    @cached_property
+    def has_only_our_layers(self) -> bool:
+        """Whether this is our Transformer with none of the user's classes in it, so that it needs no trial."""
+        return isinstance(self.model, Transformer) and all(
+            type(layer).__module__.startswith("keras_transformer.")
+            or type(layer) in (keras.layers.Dense, keras.layers.InputLayer)
+            for layer in all_layers(self.model)
+        )
 
     def logits(self, source: Tensor, target: Tensor, training: bool = False) -> Tensor:
         """Return float32 [batch, target, vocabulary] for ids [batch, source] and [batch, target]."""
@@ -51,8 +61,10 @@ class ModelAdapter:
 
     def longest(self, side: str, wanted: int) -> int:
         """Return the most ids, up to `wanted`, that the model takes on this side. Learned positions set a limit."""
-        if isinstance(self.model, Transformer):
-            return min(wanted, self.model.config.max_positions) if self.model.config.positions == "learned" else wanted
+        if isinstance(self.model, Transformer) and self.model.config.positions == "learned":
+            wanted = min(wanted, self.model.config.max_positions)
+        if self.has_only_our_layers:
+            return wanted
 
         def fails(length: int) -> bool:
             return not self.takes(side, self.trial_ids(1, length)[0].tolist())
@@ -64,7 +76,9 @@ class ModelAdapter:
         """Tell whether the model runs with these ids on one side."""
         try:
             self.logits(*(ops.array([ids] if each == side else self.trial_ids(1, 2), "int32") for each in SIDES))
-        except Exception:  # Each layer and backend has its own error for an id or a position that it lacks.
+        except Exception as error:  # Each layer and backend has its own error for an id or a position that it lacks.
+            if isinstance(error, MemoryError) or "Exhausted" in type(error).__name__:
+                raise
             return False
         return True
 
@@ -72,7 +86,7 @@ class ModelAdapter:
         """Return ids [batch, length] that any vocabulary has, with no padding. They are the same every time."""
         choices = [token for token in range(4) if token not in self.pad_ids]
         if isinstance(self.model, Transformer):
-            smallest = min(self.model.config.vocabulary_size, self.vocabulary_size)
+            smallest = min(self.model.source_embedding.vocabulary_size, self.model.target_embedding.vocabulary_size)
             choices = [token for token in range(min(smallest, 100)) if token not in self.pad_ids]
         return np.random.default_rng([batch, length]).choice(choices, (batch, length)).astype("int32")
 
@@ -98,10 +112,20 @@ class ModelAdapter:
         if np.abs(outputs[0, :-1] - outputs[1, :-1]).max() > 1e-4 * np.abs(outputs).max():
             raise ModelError(
                 "The model's output at a position depends on later target tokens, which a search does not have yet. "
-                "Give its decoder's self-attention a causal mask, and use no bidirectional layer on the target."
+                "Give its decoder's self-attention a causal mask, and let no other layer look ahead in the target."
             )
         self._gives_probabilities = bool(outputs.min() >= 0 and np.allclose(outputs.sum(axis=-1), 1, atol=0.02))
         return outputs.shape[-1]
+
+
+def _refuse_replaced_parts(model: Transformer) -> None:
+    """The functional graph would go on with the old part, and the cached step and `Trainer` would take the new one."""
+    for name in ("source_embedding", "target_embedding", "encoder", "decoder", "projection"):
+        if type(model).call is Transformer.call and getattr(model, name) not in model.layers:
+            raise ModelError(
+                f"The model's {name} was replaced after the model was built, which does not change what it computes. "
+                "Pass attention_layer, feed_forward_layer or norm_layer, or build a functional model of your own."
+            )
 
 
 def _symbolic_inputs(model: keras.Model) -> dict[str, Any]:

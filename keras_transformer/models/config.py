@@ -79,9 +79,7 @@ class TransformerConfig:
 
     def __post_init__(self) -> None:
         if callable(self.activation):
-            import keras
-
-            object.__setattr__(self, "activation", keras.saving.get_registered_name(self.activation))
+            object.__setattr__(self, "activation", _name_of(self.activation))
         check_fields(self)
         if ">" not in self.activation:
             check_names([self.activation], ACTIVATIONS, "activation")
@@ -106,3 +104,15 @@ class TransformerConfig:
         check_names([preset], PRESETS, "preset")
         check_names(overrides, [field.name for field in fields(cls)])
         return cls(**{**PRESETS[preset], **overrides})
+
+
+def _name_of(activation: Any) -> str:
+    """Return the name under which a file can find this very function again."""
+    import keras
+
+    name = keras.saving.get_registered_name(activation)
+    if ">" not in name and getattr(keras.activations, name, None) is not activation:
+        raise SettingsError(
+            f"The activation {name} is not Keras's own. Put @keras.saving.register_keras_serializable() above it."
+        )
+    return name

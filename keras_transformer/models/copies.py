@@ -1,6 +1,7 @@
 """Copy the very model that the user gave: its class, its own layers and its weights."""
 
 import copy
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -9,18 +10,23 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_transformer.errors import ModelError, first_line
+from keras_transformer.errors import ModelError, first_line, root_cause
 from keras_transformer.models.adapter import SIDES, ModelAdapter
 from keras_transformer.models.serialization import all_layers, deserialize, nested_dicts, serialize, unregistered_names
 from keras_transformer.models.transformer import Transformer
 
 _HALF_PRECISIONS = ("float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
-_TRIAL_LENGTH = 40
+# A subclass may differ from the stock class only on long inputs, so that comparison takes long ones.
+_TRIAL_LENGTH, _LONG_TRIAL_LENGTH = 40, 600
 
 
 def precision_of(model: keras.Model) -> str:
     """Return the name of the half-precision policy of any of the model's layers, or else "float32"."""
-    names = (layer.dtype_policy.name for layer in all_layers(model) if layer is not model or not model.layers)
+    names = (
+        layer.dtype_policy.name
+        for layer in all_layers(model)
+        if layer is not model and not isinstance(layer, keras.layers.InputLayer)
+    )
     return next((name for name in names if name in _HALF_PRECISIONS), "float32")
 
 
@@ -31,7 +37,7 @@ def float32_copy(adapter: ModelAdapter, *, storable: bool = False) -> keras.Mode
     Transformer becomes a Transformer, if that passes the trial.
     """
     model, faults = adapter.model, []
-    classes = {} if storable else {type(layer).__name__: type(layer) for layer in all_layers(model)}
+    classes = {} if storable else _classes_and_functions(model)
     descriptions: list[Callable[[Any], dict[str, Any]]] = [serialize]
     if isinstance(model, Transformer) and type(model) is not Transformer:
         descriptions.append(_as_stock_transformer)
@@ -43,13 +49,15 @@ def float32_copy(adapter: ModelAdapter, *, storable: bool = False) -> keras.Mode
                 continue
             twin = _rebuild(serialized, model, classes, model.dtype_policy)
         except Exception as error:  # The user's `get_config` and `__init__` may fail in any way.
-            cause = "a class has no get_config" if isinstance(error, NotImplementedError) else first_line(error)
+            cause = (
+                "a class has no get_config" if isinstance(error, NotImplementedError) else first_line(root_cause(error))
+            )
             faults.append(
                 f"it cannot be built again from its configuration ({cause}). Let each of your classes "
                 "pass **kwargs on to Keras, and return its other arguments from get_config()"
             )
             continue
-        if _computes_alike(adapter, twin):
+        if _computes_alike(adapter, twin, _TRIAL_LENGTH if type(twin) is type(model) else _LONG_TRIAL_LENGTH):
             is_float32 = precision_of(model) == model.dtype_policy.name == "float32"
             return twin if is_float32 else _rebuild(_in_float32(serialized), model, classes, "float32")
         faults.append(
@@ -64,7 +72,17 @@ def copy_for_training(model: Transformer, precision: str, dropouts: Mapping[str,
     serialized = serialize(model)
     serialized["config"]["dtype"] = precision
     serialized["config"].get("config", {}).update(dropouts)
-    return _rebuild(serialized, model, {}, "float32")
+    return _rebuild(serialized, model, {}, precision)
+
+
+def _classes_and_functions(model: keras.Model) -> dict[str, Any]:
+    """Return what the model is made of, by name, for a copy that does not go through a file."""
+    parts = [part for layer in all_layers(model) for part in (type(layer), *vars(layer).values())]
+    return {
+        part.__name__: part
+        for part in parts
+        if (inspect.isclass(part) or inspect.isfunction(part)) and not part.__module__.startswith("keras.")
+    }
 
 
 def _as_stock_transformer(model: Transformer) -> dict[str, Any]:
@@ -80,16 +98,21 @@ def _unregistered(names: list[str]) -> str:
 
 
 def _rebuild(serialized: dict[str, Any], model: keras.Model, classes: dict[str, Any], policy: Any) -> Any:
-    with _default_policy(policy):
+    with default_policy(policy):
         twin = deserialize(copy.deepcopy(serialized), classes)
     if not twin.built or len(twin.weights) != len(model.weights):
         ModelAdapter(twin)  # Its trial call builds a subclassed model.
+    if len(twin.weights) != len(model.weights):
+        raise ValueError(
+            f"that has {len(twin.weights)} weights in place of {len(model.weights)}, as when nested models share a "
+            "layer or weights are added later"
+        )
     twin.set_weights(model.get_weights())
     return twin
 
 
 @contextmanager
-def _default_policy(policy: Any) -> Iterator[None]:
+def default_policy(policy: Any) -> Iterator[None]:
     """A layer that a subclass makes with no `dtype` takes Keras's global policy."""
     earlier = keras.config.dtype_policy()
     keras.config.set_dtype_policy(policy)
@@ -109,8 +132,8 @@ def _in_float32(serialized: dict[str, Any]) -> dict[str, Any]:
     return serialized
 
 
-def _computes_alike(adapter: ModelAdapter, twin: keras.Model) -> bool:
-    source, target = (adapter.trial_ids(2, adapter.longest(side, _TRIAL_LENGTH)) for side in SIDES)
+def _computes_alike(adapter: ModelAdapter, twin: keras.Model, length: int) -> bool:
+    source, target = (adapter.trial_ids(2, adapter.longest(side, length)) for side in SIDES)
     source[1, -1], target[1, -1] = adapter.pad_ids  # So that the masks take part.
     expected, found = (
         ops.convert_to_numpy(each.logits(source, target)) for each in (adapter, ModelAdapter(twin, adapter.pad_ids))

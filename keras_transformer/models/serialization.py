@@ -1,5 +1,6 @@
 """A model's layers, and its configuration as Keras stores it. All our use of Keras's private names for that is here."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,8 @@ def all_layers(model: keras.layers.Layer) -> list[keras.layers.Layer]:
 
 def serialize(model: keras.Model) -> dict[str, Any]:
     """Return the model's class and configuration, without its optimizer and loss."""
-    with ObjectSharingScope():
+    with ObjectSharingScope(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*`lambda`")  # Whether one may be stored is decided later.
         serialized = keras.saving.serialize_keras_object(model)
     for entry in list(nested_dicts(serialized)):
         entry.pop("compile_config", None)
@@ -24,8 +26,9 @@ def serialize(model: keras.Model) -> dict[str, Any]:
 
 
 def deserialize(serialized: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> keras.Model:
+    """Build a model from the result of `serialize`. That is from this process and no file, so a lambda may be in it."""
     with ObjectSharingScope():
-        return keras.saving.deserialize_keras_object(serialized, custom_objects)
+        return keras.saving.deserialize_keras_object(serialized, custom_objects, safe_mode=False)
 
 
 def nested_dicts(value: Any) -> Iterator[dict[str, Any]]:
@@ -37,14 +40,16 @@ def nested_dicts(value: Any) -> Iterator[dict[str, Any]]:
             yield from nested_dicts(item)
 
 
-def unregistered_names(serialized: Any) -> list[str]:
-    """Return the classes and functions in a configuration that are neither Keras's own nor registered with it."""
+def users_names(serialized: Any) -> list[str]:
+    """Return the classes and functions in a configuration that are neither Keras's nor ours."""
     names = []
     for entry in nested_dicts(serialized):
         if entry.get("class_name") == "__lambda__":
             names.append("a lambda")
         elif {"module", "class_name", "config"} <= entry.keys() and str(entry["module"]).split(".")[0] != "keras":
-            name = entry["config"] if entry["class_name"] == "function" else entry.get("registered_name")
-            if keras.saving.get_registered_object(name) is None:
-                names.append(str(name))
-    return list(dict.fromkeys(names))
+            names.append(str(entry["config"] if entry["class_name"] == "function" else entry.get("registered_name")))
+    return [name for name in dict.fromkeys(names) if not name.startswith("keras_transformer>")]
+
+
+def unregistered_names(serialized: Any) -> list[str]:
+    return [name for name in users_names(serialized) if keras.saving.get_registered_object(name) is None]

@@ -193,8 +193,8 @@ class Transformer(keras.Model):
             options = {name: value for name, value in options.items() if name in parameters}
         try:
             return cls(shape, **options)
-        except TypeError:
-            if cls is Transformer or options.keys().isdisjoint(OWN_LAYERS):
+        except TypeError as error:
+            if "multiple values for keyword argument" not in str(error):
                 raise
             # The subclass passes layers of its own on, together with its **kwargs.
             return cls(shape, **{name: value for name, value in options.items() if name not in OWN_LAYERS})

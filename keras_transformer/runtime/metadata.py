@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from keras_transformer.base.format_version import check_format_version
-from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages
+from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages, tag
 
 # Version 2 is for an export whose runner must know that it splits no text, or takes untagged text with no language.
 FORMAT_VERSION = 2
@@ -45,7 +45,8 @@ class Metadata:
         stored = json.loads(text)
         check_format_version("The export", stored["format_version"], FORMAT_VERSION)
         targets = stored.get("target_languages", asdict(NO_CHOICE))
-        has_other_prompt = stored.get("prompt") is not None and targets["default"] is None
+        stored.setdefault("prompt", tag(targets["default"]) or None)  # The first exports had no prompt but a tag.
+        has_other_prompt = stored["prompt"] is not None and targets["default"] is None
         stored["target_languages"] = TargetLanguages(tuple(targets["choices"]), targets["default"], has_other_prompt)
         stored["languages"] = stored["languages"] and tuple(stored["languages"])
         return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored})

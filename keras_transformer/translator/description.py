@@ -1,6 +1,7 @@
 """What a stored model of any kind is, read without TensorFlow and without running the model."""
 
 import dataclasses
+import io
 import json
 import math
 import zipfile
@@ -28,6 +29,8 @@ class Description:
     size: int
     """In bytes."""
     precision: str
+    stored_as: str | None = None
+    """The type of the weights in a `.keras` file, if they are widened when it is loaded."""
     model: str | None
     """The model's class."""
     parameters: int | None
@@ -65,8 +68,8 @@ def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str
 def _of_keras_file(file: Path) -> Description:
     with zipfile.ZipFile(file) as archive:
         stored = json.loads(archive.read("config.json"))
-        parameters, precision = _count_weights(archive)
-    size = file.stat().st_size
+        parameters, weight_type = _count_weights(archive)
+    size, precision = file.stat().st_size, "float32"
     if stored["registered_name"] == _BERT_CLASS:
         shape = stored["config"]["config"]
         return Description(
@@ -95,7 +98,8 @@ def _of_keras_file(file: Path) -> Description:
         parameters=parameters,
         shape=dataclasses.asdict(TransformerConfig(**inner["config"])) if "format_version" in inner else None,
     )
-    return _of_metadata(metadata, "keras", size, precision)
+    found = _of_metadata(metadata, "keras", size, precision)
+    return dataclasses.replace(found, stored_as=None if weight_type == precision else weight_type)
 
 
 def _count_weights(archive: zipfile.ZipFile) -> tuple[int, str]:
@@ -108,7 +112,8 @@ def _count_weights(archive: zipfile.ZipFile) -> tuple[int, str]:
         if isinstance(item, h5py.Dataset) and not name.startswith(("optimizer", "metrics")):
             counts[item.dtype.name] = counts.get(item.dtype.name, 0) + math.prod(item.shape)
 
-    with archive.open("model.weights.h5") as part, h5py.File(part) as weights:
+    # In the archive itself, each step back would read the member from its start again.
+    with h5py.File(io.BytesIO(archive.read("model.weights.h5"))) as weights:
         weights.visititems(count)
     return sum(counts.values()), max(counts, key=counts.__getitem__, default="float32")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD, locate_model, packaged_starter
-from keras_transformer.errors import ModelError, UnknownObjectError, reading_model
+from keras_transformer.errors import ModelError, UnknownObjectError, first_line, reading_model, root_cause
 from keras_transformer.runtime.opening import is_export, open_export
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def load_keras_translator(path: str | os.PathLike[str]) -> "Translator":
     file = keras_file(path)
     import keras
 
-    from keras_transformer.models.serialization import unregistered_names
+    from keras_transformer.models.serialization import unregistered_names, users_names
 
     with reading_model(file):
         with zipfile.ZipFile(file) as archive:
@@ -66,4 +66,12 @@ def load_keras_translator(path: str | os.PathLike[str]) -> "Translator":
             config = translator_config(json.loads(archive.read("config.json")))
         if names := unregistered_names(config):
             raise UnknownObjectError(names)
-        return keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
+        try:
+            return keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
+        except (TypeError, ValueError) as error:
+            if not (names := users_names(config)):
+                raise
+            raise ModelError(
+                f"It is whole, but its model cannot be built ({first_line(root_cause(error))}). "
+                f"Check that {', '.join(names)} have not changed since it was saved."
+            ) from error

@@ -17,7 +17,7 @@ from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.layers.registry import serializable
 from keras_transformer.models.adapter import ModelAdapter
-from keras_transformer.models.copies import float32_copy, precision_of
+from keras_transformer.models.copies import default_policy, float32_copy, precision_of
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.by_sentence import Request
 from keras_transformer.runtime.limits import SPARE_TOKENS, max_bytes
@@ -26,7 +26,7 @@ from keras_transformer.runtime.results import Scored, Translation
 from keras_transformer.runtime.text_translator import TextTranslator
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
-from keras_transformer.translator.decoders import cache_trial
+from keras_transformer.translator.cache_trial import CacheTrial
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.runner import GraphRunner
 
@@ -84,7 +84,8 @@ class Translator(keras.Model, TextTranslator):
         if (prompt_tokens := len(self.source_tokenizer.prompt_table.ids(None))) >= self.max_length:
             raise SettingsError(f"The prompt has {prompt_tokens} tokens, and the model takes {self.max_length} in all.")
         self._longest_target = _longest_target(self._adapter, length_ratio * self.max_length + SPARE_TOKENS)
-        self._may_use_cache = cache_trial(self._adapter)
+        self._cache_trial = CacheTrial(self._adapter, self.max_translation_length)
+        self._is_storable = False
         self._runner = GraphRunner()
         self.built = True
 
@@ -99,6 +100,10 @@ class Translator(keras.Model, TextTranslator):
     @property
     def prompt(self) -> str | None:
         return self.source_tokenizer.prompt
+
+    @property
+    def has_only_our_layers(self) -> bool:
+        return self._adapter.has_only_our_layers
 
     @property
     def max_bytes(self) -> int:
@@ -138,7 +143,7 @@ class Translator(keras.Model, TextTranslator):
             length_ratio=self.length_ratio,
             length_penalty=self.length_penalty,
             longest_target=self._longest_target,
-            cached=self._may_use_cache(),
+            cached=self._cache_trial.passes(),
         )
 
     def metadata(self, beam: int) -> Metadata:
@@ -164,6 +169,12 @@ class Translator(keras.Model, TextTranslator):
             return self
         return type(self)(float32_copy(self._adapter), self.tokenizers, **self._settings())
 
+    def for_saving(self) -> Self:
+        """Return a float32 copy that a file can describe, or raise ModelError if there is none."""
+        copy = type(self)(float32_copy(self._adapter, storable=True), self.tokenizers, **self._settings())
+        copy._is_storable = True
+        return copy
+
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
         """Write one `.keras` file, atomically, with float32 layers and no optimizer.
 
@@ -173,14 +184,14 @@ class Translator(keras.Model, TextTranslator):
             raise ModelError(f"{filepath}: a translator's file name ends in .keras.")
         if not overwrite and Path(filepath).exists():
             raise ModelError(f"{filepath} exists. Choose another name, or pass overwrite=True.")
-        storable = type(self)(float32_copy(self._adapter, storable=True), self.tokenizers, **self._settings())
+        storable = self.for_saving()
         with atomic_path(filepath) as draft:
             keras.saving.save_model(storable, draft, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         model = self.model
-        if isinstance(model, Transformer) and ">" not in keras.saving.get_registered_name(type(model)):
-            model = float32_copy(self._adapter, storable=True)
+        if isinstance(model, Transformer) and not self._is_storable:
+            return self.for_saving().get_config()  # A Transformer's own configuration misses any change to its layers.
         is_ours = type(model) is Transformer
         distinct = self.tokenizers[: 1 if self.source_tokenizer == self.target_tokenizer else 2]
         return {
@@ -196,10 +207,11 @@ class Translator(keras.Model, TextTranslator):
         check_format_version("The translator", options.pop("format_version", None), FORMAT_VERSION)
         tokenizers = [Tokenizer.from_config(entry) for entry in options.pop("tokenizers")]
         stored = options.pop("model")
-        if "class_name" in stored:
-            model = keras.saving.deserialize_keras_object(stored, custom_objects)
-        else:
-            model = Transformer.from_config({**stored, "dtype": "float32"})
+        with default_policy("float32"):
+            if "class_name" in stored:
+                model = keras.saving.deserialize_keras_object(stored, custom_objects)
+            else:
+                model = Transformer.from_config({**stored, "dtype": "float32"})
         return cls(model, (tokenizers[0], tokenizers[-1]), **options)
 
     def _settings(self) -> dict[str, Any]:
@@ -223,20 +235,20 @@ class Translator(keras.Model, TextTranslator):
 def _longest_target(adapter: ModelAdapter, needed: int) -> int | None:
     """Return the most tokens that the model can put in a translation, or None if no such limit shows."""
     model = adapter.model
-    if isinstance(model, Transformer) and model.config.positions == "learned":
-        return model.config.max_positions - 1
-    longest = adapter.longest("target", needed + 1) - 1
-    return longest if longest < needed else None
+    if (longest := adapter.longest("target", needed + 1) - 1) < needed:
+        return longest
+    is_learned = isinstance(model, Transformer) and model.config.positions == "learned"
+    return model.config.max_positions - 1 if is_learned else None
 
 
 def _check_vocabularies(adapter: ModelAdapter, source: Tokenizer, target: Tokenizer) -> None:
     model, advice = adapter.model, "Build the model with the tokenizer's vocabulary_size."
+    if adapter.vocabulary_size < target.vocabulary_size:
+        raise ModelError(
+            f"The target tokenizer has {target.vocabulary_size} ids, but the model gives {adapter.vocabulary_size} "
+            f"logits. {advice}"
+        )
     if not isinstance(model, Transformer):
-        if adapter.vocabulary_size < target.vocabulary_size:
-            raise ModelError(
-                f"The target tokenizer has {target.vocabulary_size} ids, but the model gives "
-                f"{adapter.vocabulary_size} logits. {advice}"
-            )
         for side, tokenizer in (("source", source), ("target", target)):
             if not adapter.takes(side, [tokenizer.vocabulary_size - 1] * 2):
                 raise ModelError(

@@ -1,7 +1,7 @@
 # Checks against transformers, PyTorch and JAX, in an environment of their own.
 PEERS_PYTHON := .venv-peers/bin/python
 
-.PHONY: check-marian check-bert check-backends
+.PHONY: check-marian check-t5 check-bert check-backends
 
 .venv-peers/installed:
 	$(SYSTEM_PYTHON) -m venv .venv-peers
@@ -9,5 +9,5 @@ PEERS_PYTHON := .venv-peers/bin/python
 	$(PEERS_PYTHON) -m pip install --quiet --editable ".[dev]" transformers==5.27.1 sacremoses jax==0.10.2
 	touch $@
 
-check-marian check-bert check-backends: check-%: .venv-peers/installed
+check-marian check-t5 check-bert check-backends: check-%: .venv-peers/installed
 	DATA="$(DATA)" $(PEERS_PYTHON) -m pytest -rP --show-capture=stdout tests/peers/check_$*.py

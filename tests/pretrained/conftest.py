@@ -1,24 +1,15 @@
-import io
-import json
 import shutil
 
 import numpy as np
 import pytest
 import safetensors.numpy
 import sentencepiece
+from checkpoints import CheckpointFolder, sentencepiece_model, write_t5
 
+from keras_transformer.pretrained.families import load_pretrained
 from keras_transformer.pretrained.marian.importer import load_marian
 
 WIDTH, INNER_WIDTH = 12, 20
-
-
-def sentencepiece_model(sentences, size):
-    """With the library's defaults, as in OPUS-MT: NFKC, and no byte fallback."""
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.Train(
-        sentence_iterator=iter(sentences), model_writer=model, vocab_size=size, hard_vocab_limit=False, minloglevel=2
-    )
-    return model.getvalue()
 
 
 def random_weights(size):
@@ -38,34 +29,13 @@ def random_weights(size):
     }
 
 
-class MarianFolder:
-    """A checkpoint's files, to read and to change."""
-
-    def __init__(self, path):
-        self.path = path
-
-    def json(self, name):
-        return json.loads((self.path / name).read_text(encoding="utf-8"))
-
-    def write(self, name, content):
-        (self.path / name).write_text(json.dumps(content), encoding="utf-8")
-
-    def update(self, name, changes):
-        self.write(name, self.json(name) | changes)
-
-    def weights(self):
-        return safetensors.numpy.load_file(self.path / "model.safetensors")
-
-    def update_weights(self, changes):
-        """None removes a weight."""
-        weights = {name: array for name, array in (self.weights() | changes).items() if array is not None}
-        safetensors.numpy.save_file(weights, self.path / "model.safetensors")
-
-
 @pytest.fixture(scope="session")
 def marian_original(pairs, tmp_path_factory):
     """A multilingual checkpoint with random weights. Its joint vocabulary lacks the source's piece `猫`."""
-    folder, pieces = MarianFolder(tmp_path_factory.mktemp("marian")), {"<unk>", "</s>", ">>eng<<", ">>cmn_Hant<<", "жж"}
+    folder, pieces = (
+        CheckpointFolder(tmp_path_factory.mktemp("marian")),
+        {"<unk>", "</s>", ">>eng<<", ">>cmn_Hant<<", "жж"},
+    )
     for name, sentences in zip(("source.spm", "target.spm"), zip(*pairs[:300], strict=True), strict=True):
         (folder.path / name).write_bytes(model := sentencepiece_model(sentences, 100))
         processor = sentencepiece.SentencePieceProcessor(model_proto=model)
@@ -93,9 +63,24 @@ def marian_original(pairs, tmp_path_factory):
 
 @pytest.fixture
 def marian_folder(marian_original, tmp_path):
-    return MarianFolder(shutil.copytree(marian_original.path, tmp_path / "marian"))
+    return CheckpointFolder(shutil.copytree(marian_original.path, tmp_path / "marian"))
 
 
 @pytest.fixture(scope="session")
 def marian(marian_original):
     return load_marian(marian_original.path)
+
+
+@pytest.fixture(scope="session")
+def english(pairs):
+    return [target for _, target in pairs[:300]]
+
+
+@pytest.fixture(scope="session")
+def t5_original(english, tmp_path_factory):
+    return write_t5(tmp_path_factory.mktemp("t5"), english)
+
+
+@pytest.fixture(scope="session")
+def t5(t5_original):
+    return load_pretrained(t5_original.path, target_language="de")

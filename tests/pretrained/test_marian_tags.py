@@ -48,3 +48,13 @@ def test_a_model_with_one_tag_refuses_another(marian_folder):
     assert translator.search([">>deu<<狗"], 1) == [[("", 0, kt.Status.INVALID)]]
     with pytest.raises(DataError, match='"deu"'):
         kt.token_batches([("狗", "dog"), (">>deu<<狗", "dog")], translator.tokenizers)
+
+
+def test_an_empty_prompt_lets_a_tagged_model_run_with_no_tag(marian, tmp_path):
+    marian.with_prompt("").save(tmp_path / "m.keras")
+    untagged = kt.load_translator(tmp_path / "m.keras")
+    assert untagged.source_tokenizer.encode("狗") == marian.source_tokenizer.encode(">>eng<<狗")[1:]
+    found = untagged.search(["狗", ">>eng<<狗", ">>xyz<<狗"], 1)
+    assert [best.status.refused for (best,) in found] == [False, False, True]
+    assert found[1][0].score == pytest.approx(marian.search([">>eng<<狗"], 1)[0][0].score, abs=1e-4)
+    assert marian.with_prompt(">>eng<< ").tokenizers == marian.into("eng").tokenizers

@@ -99,3 +99,12 @@ def test_pairs_with_unknown_text_are_counted_once_each(marian, tokenizers, recwa
     assert not [warning for warning in recwarn if "<unk>" in str(warning.message)]
     with pytest.warns(UserWarning, match="in 3 of the pairs.* with 'é' in its target"):
         kt.token_batches(pairs, marian.into("eng").tokenizers, max_length=20)
+
+
+def test_a_vocabulary_that_has_only_the_targets_pieces_is_refused(marian_folder):
+    ids = marian_folder.json("vocab.json")
+    marian_folder.write(
+        "vocab.json", {piece if piece.lstrip("▁").isascii() else f"x{i}": i for piece, i in ids.items()}
+    )
+    with pytest.raises(ModelError, match=r"vocab\.json does not fit.* pieces of source\.spm, so most words"):
+        load_marian(marian_folder.path)

@@ -5,6 +5,7 @@ from keras import ops
 
 import keras_transformer as kt
 from keras_transformer import layers
+from keras_transformer.layers.masks import combine_masks
 
 register = keras.saving.register_keras_serializable(package="own")
 SMALL = {"encoder_layers": 1, "decoder_layers": 2, "width": 16, "inner_width": 24, "num_heads": 4, "dropout": 0.0}
@@ -69,6 +70,51 @@ class CausalConvolution(keras.layers.Layer):
 
     def call(self, x):
         return self.dense(x + ops.pad(x, [[0, 0], [1, 0], [0, 0]])[:, :-1])
+
+
+class WindowScores(layers.ScaledDotProductAttention):
+    """Takes a token's index for its position, which it is not in a step."""
+
+    def call(self, query, key, value, attention_mask=None, **options):
+        offsets = ops.arange(ops.shape(query)[2])[:, None] - ops.arange(ops.shape(key)[2])
+        return super().call(query, key, value, combine_masks(attention_mask, ops.abs(offsets) < 16), **options)
+
+
+class MaskedScores(layers.ScaledDotProductAttention):
+    """Needs a mask, which a step may not have."""
+
+    def call(self, query, key, value, attention_mask=None, **options):
+        return super().call(query, key, value, ops.logical_and(attention_mask, True), **options)
+
+
+def heads_with(scores):
+    class Heads(layers.MultiHeadAttention):
+        def __init__(self, num_heads, **kwargs):
+            super().__init__(num_heads, **kwargs)
+            self.attention = scores()
+
+    return Heads(4)
+
+
+class EncoderSeesPadding(kt.Transformer):
+    def __init__(self, config):
+        super().__init__(config)
+        self.encoder.blocks[0].feed_forward.inner_dense.activation = lambda rows: rows + ops.mean(rows, axis=0)
+
+
+class CutsLongSources(kt.Transformer):
+    def call(self, inputs, training=None, mask=None):
+        return super().call({**inputs, "source": inputs["source"][:, :64]}, training=training)
+
+
+@register
+class SoftmaxHead(kt.Transformer):
+    def __init__(self, config, **kwargs):
+        super().__init__(config, **kwargs)
+        self.head = keras.layers.Dense(config.vocabulary_size, "softmax")
+
+    def call(self, inputs, training=None, mask=None):
+        return self.head(super().call(inputs, training=training))
 
 
 class UnregisteredTanh(kt.Transformer):

@@ -126,6 +126,9 @@ def test_a_lambda_is_refused_at_save_and_a_file_with_one_at_load(tokenizers, tmp
     )
     with pytest.raises(ModelError, match="use no lambda"):
         translator.save(tmp_path / "m.keras")
+    averaged = kt.training.AverageCheckpoints(translator.model, tmp_path).averaged
+    inputs = {"source": np.array([[4, 3]]), "target": np.array([[2, 5]])}
+    np.testing.assert_array_equal(averaged(inputs), translator.model(inputs))
     keras.saving.save_model(translator, tmp_path / "m.keras")
     with zipfile.ZipFile(tmp_path / "m.keras") as archive:
         assert b"__lambda__" in archive.read("config.json")

@@ -1,5 +1,6 @@
 """What is saved, copied, trained and exported is the very model that the user gave."""
 
+import functools
 import json
 import shutil
 import zipfile
@@ -12,7 +13,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import keras_transformer as kt
-from keras_transformer.errors import ModelError
+from keras_transformer.errors import ModelError, SettingsError
+from keras_transformer.models.copies import default_policy
 
 INPUTS = {"source": np.array([[5, 6, 7, 3]], "int32"), "target": np.array([[2, 9, 10]], "int32")}
 TEXT = "The teacher sees the cat."
@@ -65,8 +67,9 @@ def test_a_subclass_that_computes_the_same_is_saved_as_the_stock_class(make, tmp
 def test_a_stock_model_that_was_changed_after_it_was_built_is_refused(make, tmp_path):
     translator = make(kt.Transformer)
     translator.model.decoder.blocks[1].feed_forward.inner_dense.activation = keras.activations.gelu
-    with pytest.raises(ModelError, match="gives other logits"):
-        translator.save(tmp_path / "m.keras")
+    for save in (translator.save, functools.partial(keras.saving.save_model, translator)):
+        with pytest.raises(ModelError, match="gives other logits"):
+            save(tmp_path / "m.keras")
 
 
 @pytest.mark.parametrize(
@@ -76,8 +79,11 @@ def test_a_stock_model_that_was_changed_after_it_was_built_is_refused(make, tmp_
         (own.Sharper, {}, False),
         (kt.Transformer, {"feed_forward_layer": own.CausalConvolution()}, False),
         (kt.Transformer, {"attention_layer": keras.layers.MultiHeadAttention(2, 4)}, False),
+        (kt.Transformer, {"attention_layer": own.heads_with(own.WindowScores)}, False),
+        (kt.Transformer, {"attention_layer": own.heads_with(own.MaskedScores)}, False),
+        (own.EncoderSeesPadding, {}, False),
     ],
-    ids=["changed layers", "own call", "reads other positions", "Keras's attention"],
+    ids=["changed layers", "own call", "convolution", "Keras's attention", "window", "needs a mask", "sees padding"],
 )
 def test_the_search_and_the_trainer_follow_the_models_call(make, model_class, options, cached):
     translator = make(model_class, **options)
@@ -90,6 +96,51 @@ def test_the_search_and_the_trainer_follow_the_models_call(make, model_class, op
     assert forced.score == pytest.approx(total / ((5 + labels.size) / 6) ** 0.6, abs=1e-4)
     loss = kt.training.Trainer(translator.model, label_smoothing=0.0).summed_loss((inputs, labels))
     assert float(loss) == pytest.approx(-total, abs=1e-3)
+
+
+def test_a_subclass_with_a_softmax_layer_of_its_own_is_built_scored_and_saved(make, tmp_path):
+    translator = make(own.SoftmaxHead)
+    translator.save(tmp_path / "m.keras")
+    ids = translator.source_tokenizer.encode("I")
+    probabilities = translator.model({"source": np.array([[*ids, 3]]), "target": np.array([[2, *ids]])})[0].numpy()
+    expected = np.log(probabilities[range(len(ids) + 1), [*ids, 3]]).mean()
+    assert kt.load_translator(tmp_path / "m.keras").score([("I", "I")], per_token=True) == [
+        pytest.approx(expected, abs=1e-4)
+    ]
+
+
+def test_what_would_train_or_be_stored_as_another_model_is_refused_at_once(make, tokenizers, tmp_path):
+    with pytest.raises(ModelError, match="later target tokens"):
+        make(kt.Transformer, feed_forward_layer=keras.layers.Conv1D(16, 3, padding="same"))
+    with pytest.raises(ModelError, match="does not know CutsLongSources"):
+        kt.training.KeepBest(make(own.CutsLongSources), tmp_path / "m.keras")
+    model = make(kt.Transformer).model
+    model.decoder = kt.layers.Decoder(1, 2, 8)
+    with pytest.raises(ModelError, match="decoder was replaced"):
+        kt.training.Trainer(model)
+
+    def gelu(x):
+        return x
+
+    with pytest.raises(SettingsError, match="gelu is not Keras's own"):
+        kt.TransformerConfig(vocabulary_size=9, activation=gelu)
+
+
+def test_keras_s_global_policy_changes_neither_a_float32_model_nor_its_file(make, tmp_path):
+    translator = make(own.WithHighway)
+    translator.save(tmp_path / "m.keras")
+    with default_policy("mixed_float16"):
+        loaded = kt.load_translator(tmp_path / "m.keras").model
+        trainer = kt.training.Trainer(kt.Transformer(loaded.config, dtype="float32"))
+    assert_allclose(loaded(INPUTS), translator.model(INPUTS), atol=1e-6)
+    assert trainer.dtype_policy.name == "float32"
+
+
+def test_a_class_that_has_changed_since_is_blamed_and_not_the_file(make, tmp_path, monkeypatch):
+    make(own.Sharper).save(tmp_path / "m.keras")
+    monkeypatch.setattr(own.Sharper, "__init__", lambda self, config, required: None)
+    with pytest.raises(ModelError, match=r"'required'.*own>Sharper have not changed"):
+        kt.load_translator(tmp_path / "m.keras")
 
 
 def test_a_layer_that_starts_to_read_other_positions_in_training_loses_the_cache(make):

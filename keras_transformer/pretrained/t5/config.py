@@ -39,6 +39,7 @@ class T5Config:
     dropout_rate: float = setting(0.1, least=0, below=1)
     layer_norm_epsilon: float = setting(1e-6, least=0)
     feed_forward_proj: str = "relu"
+    tie_word_embeddings: bool = True
     scale_decoder_outputs: bool = True
     pad_token_id: int = setting(0, least=0)
     eos_token_id: int = setting(1, least=0)

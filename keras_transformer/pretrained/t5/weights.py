@@ -82,7 +82,8 @@ class _Reader:
         for name in others:
             if not np.array_equal(self._weights.take(name, shape), embedding):
                 raise ModelError(f"{self._name}: {name} differs from {first}. T5 has one embedding for both sides.")
-        output = self._weights.take(_OUTPUT, shape) if _OUTPUT in self._weights else embedding
+        has_output = _OUTPUT in self._weights or not self._config.tie_word_embeddings
+        output = self._weights.take(_OUTPUT, shape) if has_output else embedding
         return embedding, embedding if np.array_equal(output, embedding) else output
 
     def _block(self, block: Any, name: str, has_memory: bool) -> None:

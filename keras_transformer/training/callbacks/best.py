@@ -35,6 +35,8 @@ class KeepBest(keras.callbacks.Callback):
         self.translator, self.path, self.monitor, self.patience = translator, Path(path), monitor, patience
         self.mode = mode or ("min" if monitor.endswith("loss") else "max")
         check_value("mode", self.mode, Literal["min", "max"])
+        if not translator.has_only_our_layers:
+            translator.for_saving()  # If it cannot be saved, say so now, not after an epoch.
         self.best: float | None = None
         self._stalled = 0
 

@@ -17,7 +17,6 @@ from keras_transformer.export.litert.passes.matmuls import (
     fuse_heads,
 )
 from keras_transformer.export.litert.passes.reshapes import fix_reshapes, flatten_residuals
-from keras_transformer.translator.decoders import has_only_our_layers
 from keras_transformer.translator.graph import TranslationGraph
 
 _SMALL = 8  # Constants of up to this size are compared by value.
@@ -38,7 +37,7 @@ def rewrites_for(translator: TranslationGraph) -> list[Rewrite]:
         fix_reshapes,
         merge_repeats,
         merge_sines,
-        *([trust_ids] if has_only_our_layers(translator.adapter.model) else []),
+        *([trust_ids] if translator.adapter.has_only_our_layers else []),
         plan_top_k,  # It hides which sizes change from all of the above.
         drop_loop_counters,
     ]
