@@ -87,6 +87,17 @@ def test_the_others_work_without_it(converted, name):
     assert results(file) == expected
 
 
+def test_a_very_uneven_gain_stays_before_its_matmul(converted):
+    _, plain, rewrites, _ = converted
+    file, is_gain = Flatbuffer(plain), by_constant(own.SMALL["width"])
+    for graph in file.graphs:
+        for scaling in (mul for mul in graph.find(Op.MUL) if is_gain(graph, mul)):
+            scaling.inputs[1] = graph.add_constant(np.geomspace(0.1, 1, own.SMALL["width"], dtype="float32"))
+    before = WASTE["fold_norms"](file)
+    speed_up(file, [rewrites["flatten_residuals"], rewrites["fold_norms"]])
+    assert WASTE["fold_norms"](file) == before > 0
+
+
 def test_if_the_optimised_file_fails_the_check_the_plain_one_is_written_with_a_warning(
     tokenizers, tmp_path, monkeypatch
 ):

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from keras_transformer.export.litert.flatbuffer import Graph, Op
 
 _MOST_SPLITS = 4  # Older releases of XNNPACK take no wider split.
+# A gain that differs more between dimensions is what tames their outliers, as in T5. Without it, int8 would round
+# the matmul's input too coarsely.
+_MOST_GAIN_RATIO = 5
 
 
 def fold_attention_scales(graph: Graph) -> None:
@@ -75,6 +78,8 @@ def fold_norms(graph: Graph) -> None:
     for scaling in graph.find(Op.MUL):
         gain, readers = graph.value(scaling.inputs[1]), graph.readers(scaling.outputs[0])
         if gain is None or gain.ndim != 1 or _has_activation(scaling):
+            continue
+        if np.abs(gain).max() > _MOST_GAIN_RATIO * np.abs(gain).min():
             continue
         offset: NDArray | None = np.zeros_like(gain)
         if len(readers) == 1 and readers[0] in graph.find(Op.ADD) and not _has_activation(readers[0]):
