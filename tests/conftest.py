@@ -14,9 +14,26 @@ from keras_transformer.cli import main
 from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.text.tokenizer import Tokenizer
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# As the commands set them. A process that a test starts has to choose for itself.
+OUR_VARIABLES = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
+USERS_ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in OUR_VARIABLES}
+os.environ.update(OUR_VARIABLES)
+# A test that starts a process, or needs an export of the shared model, is slow without being marked so.
+SLOW_FIXTURES = {"python", "runs", "tflite_file", "saved_model_folder", "phone"}
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    parameters = getattr(item, "callspec", None)
+    named = [value for value in parameters.params.values() if isinstance(value, str)] if parameters else []
+    if SLOW_FIXTURES.intersection([*item.fixturenames, *named]):
+        item.add_marker("slow")
+
+
+@pytest.fixture(scope="session")
+def users_environment():
+    return USERS_ENVIRONMENT
 
 
 @pytest.fixture(scope="session")
@@ -90,9 +107,8 @@ def python():
     """Run Python with these arguments in a fresh process."""
 
     def run(*arguments, stdin=b"", cwd=None, **environment):
-        inherited = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
         command = [sys.executable, *map(str, arguments)]
-        done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=inherited | environment)
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=USERS_ENVIRONMENT | environment)
         return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
 
     return run

@@ -40,7 +40,9 @@ def test_the_python_examples_run(page, model_file, tflite_file, saved_model_fold
 def test_the_commands_in_docs_and_recipes_have_real_flags():
     texts = [block for page in PAGES for block in blocks(page, "(?:sh|console)")]
     texts += [path.read_text(encoding="utf-8").replace("\n#", "\n") for path in (ROOT / "training").glob("*.toml")]
-    lines = re.findall(r"(?:^[ $]*|\| )keras-transformer ([^|>#\n]*)", "\n".join(texts).replace("\\\n", " "), re.M)
+    lines = re.findall(
+        r"(?:^[ $]*|\| )keras-transformer ((?:\"[^\"\n]*\"|[^|>#\n])*)", "\n".join(texts).replace("\\\n", " "), re.M
+    )
     assert len(lines) > 10
     for line in lines:
         command, arguments = typer.main.get_command(app), shlex.split(line)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import time
@@ -11,8 +10,8 @@ SHAPE = ["encoder_layers=1", "decoder_layers=1", "width=16", "inner_width=16", "
 class Runs:
     """Real `train` processes on a small corpus."""
 
-    def __init__(self, folder, pairs):
-        self.folder = folder
+    def __init__(self, folder, pairs, environment):
+        self.folder, self.environment = folder, environment
         self.data, self.validation = folder / "pairs.tsv", folder / "valid.tsv"
         for path, rows in ((self.data, pairs[:300]), (self.validation, pairs[300:304])):
             path.write_text("".join(f"{source}\t{target}\n" for source, target in rows), encoding="utf-8")
@@ -23,10 +22,9 @@ class Runs:
         sets = [word for setting in (*SHAPE, "warmup_steps=10", *settings) for word in ("--set", setting)]
         files = ["--data", data or self.data, "--valid-data", self.validation, "--out", self.folder / name]
         log = self.folder / f"{len(self.started)}.log"
-        inherited = {key: value for key, value in os.environ.items() if key != "TF_CPP_MIN_LOG_LEVEL"}
         with log.open("wb") as file:
             command = [sys.executable, *map(str, (*prefix, "train", *files, *sets, *options))]
-            process = subprocess.Popen(command, stdout=file, stderr=file, env=inherited | environment)
+            process = subprocess.Popen(command, stdout=file, stderr=file, env=self.environment | environment)
         process.log = log
         self.started.append(process)
         return process
@@ -53,8 +51,8 @@ class Runs:
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory, pairs):
-    runs = Runs(tmp_path_factory.mktemp("runs"), pairs)
+def runs(tmp_path_factory, pairs, users_environment):
+    runs = Runs(tmp_path_factory.mktemp("runs"), pairs, users_environment)
     yield runs
     for process in runs.started:
         process.kill()

@@ -99,6 +99,7 @@ def test_a_saved_model_whose_warm_up_fails_is_not_written(translator, saved_mode
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_int8_passes_for_an_untrained_model_whose_choices_are_all_close(tokenizers, tmp_path):
     keras.utils.set_random_seed(0)
     shape = {"encoder_layers": 1, "decoder_layers": 1, "tie_output": False, "activation": "gelu", "norm_first": False}

@@ -81,6 +81,7 @@ def test_plot_model_draws_it(model, tmp_path):
     assert (tmp_path / "model.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_users_own_dataset_loss_metric_and_checkpoint_work_and_skip_padding(tmp_path):
     model = kt.Transformer.from_preset("tiny", 20, **SMALL, dropout=0.0)
     inputs = {"source": SOURCE, "target": np.array([[2, 9, 10], [2, 0, 0]], "int32")}

@@ -17,15 +17,22 @@ from keras_transformer.layers.relative_positions import RelativePositionBias
 from keras_transformer.models.config import ACTIVATIONS
 
 RELATIVE = {"positions": "relative", "relative_buckets": 8, "relative_max_distance": 20}
+# Variants that touch different layers share a row, since each row is exported twice.
 VARIANTS = {
-    "RMS norm": {"norm": "rms", "epsilon": 1e-2},
-    "gated": {"gated": True, "activation": "swish"},
-    "rotary positions": {"positions": "rotary"},
-    "relative positions": RELATIVE,
-    "learned positions": {"positions": "learned", "max_positions": 40},
-    "no biases": {"use_bias": False, "activation": "mish", "norm_first": False},
-    "free head width": {"head_width": 6, "num_heads": 3, "activation": "own>squared_relu"},
-    "grouped queries": {"num_key_value_heads": 2},
+    "RMS norm, rotary positions": {"norm": "rms", "epsilon": 1e-2, "positions": "rotary"},
+    "relative positions, free head width": {
+        **RELATIVE,
+        "head_width": 6,
+        "num_heads": 3,
+        "activation": "own>squared_relu",
+    },
+    "learned positions, gated": {"positions": "learned", "max_positions": 40, "gated": True, "activation": "swish"},
+    "no biases, grouped queries": {
+        "use_bias": False,
+        "num_key_value_heads": 2,
+        "activation": "mish",
+        "norm_first": False,
+    },
     "all of T5": {
         **RELATIVE,
         "norm": "rms",

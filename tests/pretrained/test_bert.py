@@ -181,6 +181,7 @@ def test_a_file_of_format_1_loads(head):
     assert_follows_the_formulas(keras.saving.load_model(ROOT / f"tests/stored/bert/v1-{head}.keras"))
 
 
+@pytest.mark.slow
 def test_the_example_fills_a_mask_learns_and_exports(tmp_path, monkeypatch, capsys):
     texts = {"a good film": "yes", "good films": "yes", "a bad film": "no", "bad films": "no"}
     rows = "".join(f"{text}\t{label}\n" for text, label in texts.items())

@@ -125,6 +125,7 @@ def test_the_serving_graph_has_a_default_language_that_a_tag_overrides(marian, e
     assert [(text.decode(), score, status) for text, score, status in rows] == [*expected[:5], expected[6]]
 
 
+@pytest.mark.slow
 def test_fine_tuning_keeps_the_language_and_trains_the_bias(marian, pairs, tmp_path, capsys):
     marian.save(parent := tmp_path / "m.keras")
     (tmp_path / "pairs.tsv").write_text("".join(f"{s}\t{t}Ω\n" for s, t in pairs[:12]), encoding="utf-8")

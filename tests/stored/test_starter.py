@@ -43,6 +43,7 @@ def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypat
     assert locate_model("starter") == Path("starter")
 
 
+@pytest.mark.slow
 def test_it_exports_like_any_other_model(cli, tmp_path):
     done = cli("export", "starter", "--format", "tflite", "--quantize", "int8", "--out", "m.tflite", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -52,6 +53,7 @@ def test_it_exports_like_any_other_model(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_it_fine_tunes_like_any_other_model(cli, tmp_path):
     pair = "我喜欢猫。", "I love cats."
     (tmp_path / "p.tsv").write_text("\t".join(pair) + "\n", encoding="utf-8")

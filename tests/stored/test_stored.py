@@ -21,6 +21,7 @@ def test_a_stored_model_translates_as_it_did(stored):
     assert translator.languages == ("zh", "en")
 
 
+@pytest.mark.slow
 @every_version
 def test_a_stored_run_resumes_where_it_was(stored, cli, tmp_path):
     shutil.copytree(stored, tmp_path, dirs_exist_ok=True)

@@ -31,6 +31,7 @@ def new_model(tokenizers, seed=0):
     return kt.Transformer.from_preset("tiny", source, target_vocabulary_size=target, **shape)
 
 
+@pytest.mark.slow
 def test_a_plain_keras_fit_resumes_exactly(pairs, tokenizers, tmp_path):
     def train(folder, epochs, seed):
         model = new_model(tokenizers, seed)
@@ -89,6 +90,7 @@ def test_validation_scores_are_sacrebleus(translator, pairs, capsys):
     assert translations[0] in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_two_callbacks_of_a_class_keep_their_own_state_and_signals_work_after_a_failed_fit(pairs, tokenizers, tmp_path):
     def callbacks():
         translator = kt.Translator(model, tokenizers)

@@ -85,6 +85,7 @@ def test_a_stock_model_that_was_changed_after_it_was_built_is_refused(make, tmp_
     ],
     ids=["changed layers", "own call", "convolution", "Keras's attention", "window", "needs a mask", "sees padding"],
 )
+@pytest.mark.slow
 def test_the_search_and_the_trainer_follow_the_models_call(make, model_class, options, cached):
     translator = make(model_class, **options)
     source, target = (translator.source_tokenizer.encode(text) for text in (TEXT, "A dog."))

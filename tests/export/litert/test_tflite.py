@@ -36,6 +36,7 @@ def test_one_interpreter_translates_inputs_of_changing_length_like_keras(transla
     assert_translates_like(translator, interpreter, [*texts, "猫", "", " \t", "🙂 a", texts[0]], beam=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("beam", [1, 3])
 def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, pairs, tmp_path, beam):
     keras.utils.set_random_seed(0)
