@@ -20,15 +20,14 @@ _ALWAYS_SHOWN = ("encoder_layers", "decoder_layers", "width", "inner_width", "nu
 def info(
     model: Model,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    # Every command that takes a model takes these two. They do not change what a file stores.
     no_split: NoSplit = False,
-    modules: Imports = None,  # Taken like everywhere else, but no class is needed to read a file's description.
+    modules: Imports = None,
 ) -> None:
     """Show a model's languages, prompt, shape, size, limits, beam and precision."""
     from keras_transformer.translator.description import describe
 
     found = describe(model)
-    if no_split:
-        found = dataclasses.replace(found, split=False)
     if as_json:
         print(json.dumps(dataclasses.asdict(found)))
         return

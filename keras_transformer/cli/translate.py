@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,23 +63,27 @@ def translate(
         top_p=top_p,
         seed=seed,
     )
+    name, lines = "--text", None
     if text is None:
         name = str(input_file or "standard input")
-        lines: Iterable[str] = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
-    else:
-        name, lines = "--text", text.removesuffix("\n").split("\n")
+        lines = read_lines(input_file or sys.stdin.buffer, encoding=encoding, keep_invalid=True)
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
     choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
     with opened_output(output, [input_file, prefix_file]) as file:
         opened = ModelOptions(target_language, prompt, no_split, modules).open(model or packaged_starter())
         translator = LineTranslator(opened, beam, count, options, prefixes)
-        for results in translator.translate(lines, name):
+        for results in translator.translate(lines or _texts(text or "", opened.split), name):
             for found in results:
                 print(_as_json(found, n_best is not None) if as_json else found[0].text, file=file)
             file.flush()
     if translator.refused:
         raise typer.Exit(1)
+
+
+def _texts(text: str, split: bool) -> list[str]:
+    """`--text` is read like a file, line by line, unless the model takes each text whole."""
+    return text.removesuffix("\n").split("\n") if split else [text]
 
 
 def _as_json(found: list[Translation], n_best: bool) -> str:

@@ -34,7 +34,8 @@ def beam_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n
         # An ending counts only if it would have made the beam. Without that, the small probability that label
         # smoothing leaves on an early end would beat a long translation.
         at_limit = position >= state.limit
-        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0) & ~only_blank) | at_limit
+        shows_nothing = task.shows_nothing(only_blank, live.ids, positions < position)
+        ends = ((ended >= log_probabilities[:, -1:]) & (position > 0) & ~shows_nothing) | at_limit
         ends &= (ended > IMPOSSIBLE / 2) & ~state.done
         scores = tf.where(ends, task.score(ended, position), IMPOSSIBLE)
         best = _best_of(state.best, Hypotheses(live.ids, tf.zeros_like(live.last) + position, scores), n_best)

@@ -38,9 +38,11 @@ def with_constraints(
             return tf.repeat(values, beam)[:, None]
 
         limit = each_row(constraints.limit)
-        only_blank = tf.reshape(task.only_blank(tokens, position), [-1, 1])
+        only_blank = task.only_blank(tokens, position)
+        shows_nothing = tf.reshape(task.shows_nothing(only_blank, history, tf.range(position + 1) > 0), [-1, 1])
+        only_blank = tf.reshape(only_blank, [-1, 1])
         forbidden = tf.reduce_any(tf.equal(vocabulary[:, None], tf.constant(task.banned_ids, tf.int32)), axis=1)
-        forbidden |= is_end & ((position < options.min_length) | only_blank)
+        forbidden |= is_end & ((position < options.min_length) | shows_nothing)
         if task.blank_id is not None:
             no_time_for_text = (limit <= 1) | only_blank
             forbidden |= tf.equal(vocabulary, task.blank_id) & no_time_for_text

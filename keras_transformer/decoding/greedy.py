@@ -15,7 +15,8 @@ def greedy_search(task: DecodingTask, cache: Cache, limit: tf.Tensor) -> Hypothe
         logits, cache = task.step(state.live, position, state.cache)
         best, only_blank = state.best, task.only_blank(state.live, position)
         going_on, tokens, _, ended = extend(task, logits, best.scores, only_blank)
-        ends = ((ended >= going_on) & (position > 0) & ~only_blank) | (position >= state.limit)
+        shows_nothing = task.shows_nothing(only_blank, best.ids, positions < position)
+        ends = ((ended >= going_on) & (position > 0) & ~shows_nothing) | (position >= state.limit)
         done = state.done | ends
         best = Hypotheses(
             ids=tf.where(tf.equal(positions, position), tf.expand_dims(tokens, 2), best.ids),

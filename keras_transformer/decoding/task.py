@@ -1,5 +1,6 @@
 """What a search is given, and what it returns."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -46,6 +47,7 @@ class DecodingTask:
     """A model as a search sees it. An output has from 1 to its limit of tokens, none of them banned, then the end.
 
     `blank_id` is a token that shows nothing. If an output starts with it, another token has to come next.
+    `silent_ids` are more such tokens, which may follow each other. An output may not end before it has any other.
     `normalized` says that the step gives log-probabilities, whose sum may be below 1, in place of logits.
     """
 
@@ -57,11 +59,19 @@ class DecodingTask:
     growth: CacheGrowth | None = None
     blank_id: int | None = None
     normalized: bool = False
+    silent_ids: tuple[int, ...] = ()
 
     def only_blank(self, tokens: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         """Tell where the output so far, whose last tokens these are, is one blank."""
         blank_id = -1 if self.blank_id is None else self.blank_id
         return tf.equal(tokens, blank_id) & tf.equal(position, 1)
+
+    def shows_nothing(self, only_blank: tf.Tensor, ids: tf.Tensor, written: tf.Tensor) -> tf.Tensor:
+        """Tell which outputs [batch, beam, length] may not end yet. `written` [length] marks their tokens so far."""
+        if not self.silent_ids:
+            return only_blank
+        is_silent = functools.reduce(tf.logical_or, (tf.equal(ids, token) for token in self.silent_ids))
+        return tf.reduce_all(is_silent | ~written, axis=2)
 
     def score(self, log_probability: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         return penalized(log_probability, length, self.length_penalty)

@@ -32,6 +32,11 @@ class Checkpoint:
             raise ModelError(f"{name} is neither a folder nor the name of a model on the hub, such as OWNER/MODEL.")
         return cls(name, None)
 
+    @property
+    def is_marian(self) -> bool:
+        """The first OPUS-MT files have the type "bart"."""
+        return self.config.get("model_type") == "marian" or self.config.get("architectures") == ["MarianMTModel"]
+
     def optional_file(self, name: str) -> Path | None:
         if self._folder is None:
             return hub.download(self.name, name)

@@ -3,12 +3,13 @@
 import os
 from typing import Any, Literal
 
+from keras_transformer.base.settings import check_value
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.text.prompts import check_one_prompt
 
 Family = Literal["marian", "t5", "bert"]
-_FAMILIES: dict[str, Family] = {"marian": "marian", "t5": "t5", "mt5": "t5", "bert": "bert"}
+_FAMILIES: dict[str, Family] = {"t5": "t5", "mt5": "t5", "bert": "bert"}
 
 
 def load_pretrained(
@@ -28,12 +29,12 @@ def load_pretrained(
         prompt, split: as in `Translator`. Give a prompt or a target language, not both.
     """
     check_one_prompt(target_language, prompt)
+    check_value("split", split, bool)
     return import_checkpoint(Checkpoint.open(name_or_dir), target_language, prompt, split)
 
 
 def family_of(checkpoint: Checkpoint) -> Family:
-    # The first OPUS-MT files have the type "bart".
-    if checkpoint.config.get("architectures") == ["MarianMTModel"]:
+    if checkpoint.is_marian:
         return "marian"
     model_type = str(checkpoint.config.get("model_type", ""))
     if model_type not in _FAMILIES:

@@ -37,11 +37,16 @@ class ExportedTranslator(TextTranslator, ABC):
         return other
 
     def with_prompt(self, prompt: str | None) -> Self:
-        if prompt not in (None, self.metadata.prompt):
+        if prompt is None:
+            return self
+        if self.metadata.prompt is None or prompt.strip() != self.metadata.prompt.strip():
             raise SettingsError(
-                f"{self.path} has the prompt that it was exported with. Use the .keras model for another."
+                f"{self.path} has the prompt that it was exported with. Choose a language with --target-language, or "
+                "use the .keras model for another prompt."
             )
-        return self
+        other = copy.copy(self)
+        other._target_languages, other.languages = self.metadata.target_languages, self.metadata.languages
+        return other
 
     def check_search(
         self, beam: int | None, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None

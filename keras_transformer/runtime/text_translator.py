@@ -115,7 +115,7 @@ class TextTranslator:
 
     def explain(self, text: str, status: Status, done: str = "translated") -> str:
         """Say why a text has this status, and what to do."""
-        return status.explain(self.max_length, done, self.target_languages.fault(text, self.split))
+        return status.explain(self.max_length, done, self.target_languages.fault(text, self.split), self.split)
 
     def _score(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
         return [

@@ -116,6 +116,16 @@ class Tokenizer:
         """The text whose ids start those of a text with no tag."""
         return self._prompts.stored
 
+    @property
+    def has_tag_pieces(self) -> bool:
+        """Whether the languages' tags are pieces of the vocabulary, as Marian's are."""
+        return bool(self._tags)
+
+    @property
+    def may_write_unknown(self) -> bool:
+        """Whether a search may give the unknown id. An importer says so by having it decode to nothing."""
+        return self._vocabulary_proto is not None and not self.decode([self.unknown_id])
+
     def into(self, target_language: str) -> Tokenizer:
         """Return this tokenizer with another default for the target language."""
         return self.with_prompt(self._prompts.into(target_language).stored)
@@ -143,6 +153,12 @@ class Tokenizer:
         if self._vocabulary_proto is None:
             return self._processor.Encode(text)
         return list(map(self._vocabulary.PieceToId, self._processor.EncodeAsPieces(text)))
+
+    def unknown_text(self, text: str) -> str:
+        """Return the characters of a text that become the unknown id, or if none does so alone, the whole text."""
+        known = self.decode(self.segment(text))
+        lost = (char for char in dict.fromkeys(text) if char not in known and self.unknown_id in self.segment(char))
+        return "".join(lost) or text
 
     def decode(self, ids: Iterable[int]) -> str:
         """Return one line of text. Padding, start and end give nothing, and each broken byte gives U+FFFD."""
@@ -224,7 +240,12 @@ class Tokenizer:
 
     def _encode_prompt(self, prompt: str) -> list[int]:
         """A tag is one piece of the vocabulary, which SentencePiece does not know."""
-        return [self._vocabulary.PieceToId(prompt)] if prompt in self._tags else self.segment(_checked(prompt))
+        if prompt in self._tags:
+            return [self._vocabulary.PieceToId(prompt)]
+        ids = self.segment(_checked(prompt))
+        if self.unknown_id in ids and prompt not in self._language_prompts.values():
+            raise SettingsError(f"The vocabulary lacks {self.unknown_text(prompt)!r}. Write the prompt without it.")
+        return ids
 
     def _prompted(self, code: str | None, ids: list[int]) -> list[int]:
         return [*self.prompt_table.ids(code), *ids] if ids else ids
@@ -252,7 +273,9 @@ def tokenizer_pair(tokenizers: Tokenizer | Sequence[Tokenizer]) -> tuple[Tokeniz
     """Return the source's and the target's tokenizer, given those two or one for both sides."""
     pair = tuple(tokenizers) if isinstance(tokenizers, Iterable) else (tokenizers, tokenizers)
     if len(pair) == 2 and all(isinstance(tokenizer, Tokenizer) for tokenizer in pair):
-        return pair[0], pair[1]
+        source, target = pair
+        # A prompt is for the source alone, also where one tokenizer serves both sides.
+        return source, target if target.prompt is None else target.with_prompt(None)
     raise SettingsError("tokenizers must be one Tokenizer, or a list of two: the source's and the target's.")
 
 

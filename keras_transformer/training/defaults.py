@@ -52,7 +52,7 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     rates = [rate for pairs, rate in _DROPOUT_BELOW.items() if survey.pairs < pairs]
     values["dropout"] = max([PRESETS[preset].get("dropout", TransformerConfig.dropout), *rates])
     if parent is not None:
-        values |= _for_fine_tuning(values, survey)
+        values |= _for_fine_tuning(values, given, survey)
 
     values |= {**inherited, **given}
     if values["languages"] is not None:
@@ -69,11 +69,11 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
 
 
-def _for_fine_tuning(values: Mapping[str, Any], survey: Survey) -> dict[str, Any]:
+def _for_fine_tuning(values: Mapping[str, Any], given: Mapping[str, Any], survey: Survey) -> dict[str, Any]:
     """A small corpus gets smaller batches, and a warm-up and validations to match, so that a few epochs teach it."""
     tokens = max(survey.text_bytes) // _BYTES_PER_TOKEN
     batch_tokens = min(values["batch_tokens"], max(_LEAST_BATCH_TOKENS, tokens // _STEPS_AN_EPOCH))
-    epoch = tokens // batch_tokens
+    epoch = tokens // given.get("batch_tokens", batch_tokens)
     return {
         "batch_tokens": batch_tokens,
         "learning_rate": values["learning_rate"] / 4,

@@ -116,12 +116,8 @@ def _has_unknown(ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers) -
 
 
 def _unknown_example(pair: Pair, side: int, tokenizer: Tokenizer) -> str:
-    text = tokenizer.target_languages.split(pair[side])[1]
-    known = tokenizer.decode(tokenizer.segment(text))
-    lost = [
-        char for char in dict.fromkeys(text) if char not in known and tokenizer.unknown_id in tokenizer.segment(char)
-    ]
-    return f"{_place(pair)} is the first, with {(''.join(lost) or text)[:30]!r} in its {('source', 'target')[side]}"
+    lost = tokenizer.unknown_text(tokenizer.target_languages.split(pair[side])[1])
+    return f"{_place(pair)} is the first, with {lost[:30]!r} in its {('source', 'target')[side]}"
 
 
 def _place(pair: Pair) -> str:
@@ -131,7 +127,7 @@ def _place(pair: Pair) -> str:
 def _check_languages(pairs: Sequence[Pair], tokenizer: Tokenizer) -> None:
     if tokenizer.target_languages.choices:
         for pair in pairs:
-            if fault := tokenizer.target_languages.fault(pair[0]):
+            if fault := tokenizer.target_languages.fault(pair[0], split=False):
                 raise DataError(f"{_place(pair)}: {fault}.")
 
 

@@ -110,14 +110,19 @@ class TranslationGraph:
         target = self.target
         blank_id, control_ids = _invisible_ids(target)
         beyond_vocabulary = range(target.vocabulary_size, self.adapter.vocabulary_size)
+        unknown_ids: tuple[int, ...] = (target.unknown_id,)
+        silent_ids: tuple[int, ...] = ()
+        if target.may_write_unknown:
+            unknown_ids, silent_ids = (), tuple(each for each in (target.unknown_id, blank_id) if each is not None)
         return DecodingTask(
             step=step,
             start_id=target.start_id,
             end_id=target.end_id,
-            banned_ids=(target.pad_id, target.unknown_id, target.start_id, *control_ids, *beyond_vocabulary),
+            banned_ids=(target.pad_id, *unknown_ids, target.start_id, *control_ids, *beyond_vocabulary),
             blank_id=blank_id,
             length_penalty=self.length_penalty,
             growth=growth,
+            silent_ids=silent_ids,
         )
 
     def _within_positions(self, lengths: Any) -> Any:

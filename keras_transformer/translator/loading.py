@@ -39,6 +39,8 @@ def keras_file(path: str | os.PathLike[str]) -> Path:
     if not file.exists():
         if (path / RUN_RECORD).exists():
             raise ModelError(f"{path} has no model yet. A run writes one at its first validation.")
+        if (path / "config.json").exists():
+            raise ModelError(f"{path} holds a checkpoint. Turn it into a model first, with `keras-transformer import`.")
         raise ModelError(f"{file} does not exist. Name a run folder or a .keras file.")
     if file.suffix != ".keras":
         raise ModelError(f"{file} is not a .keras file. Name that, or its run folder.")

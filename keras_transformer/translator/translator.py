@@ -125,8 +125,8 @@ class Translator(keras.Model, TextTranslator):
         source, languages = self.source_tokenizer.with_prompt(prompt), self.languages
         if target_language := source.target_languages.default:
             languages = languages and (languages[0], target_language)
-        elif prompt and source.target_languages.choices:
-            languages = None  # It was given another task than its translations.
+        elif source.target_languages.choices and (prompt or not source.has_tag_pieces):
+            languages = None  # It has another task now. Only a Marian model still translates with no prompt.
         return type(self)(self.model, (source, self.target_tokenizer), **{**self._settings(), "languages": languages})
 
     def call(self, inputs: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:

@@ -49,8 +49,10 @@ def test_text_is_translated_like_standard_input_and_no_split_keeps_a_line_whole(
     model, text = STORED / "exports-v1/float32.tflite", "他看见狗。我买猫。\n他卖马。"
     split = cli("translate", model, "--text", text, "--json").stdout
     assert split == cli("translate", model, "--json", stdin=text.encode()).stdout
-    whole = cli("translate", model, "--text", text, "--json", "--no-split").stdout
+    whole = cli("translate", model, "--json", "--no-split", stdin=text.encode()).stdout
     assert [a == b for a, b in zip(split.splitlines(), whole.splitlines(), strict=True)] == [False, True]
+    as_one_line = cli("translate", model, "--json", "--no-split", stdin=text.replace("\n", " ").encode()).stdout
+    assert cli("translate", model, "--text", text, "--json", "--no-split").stdout == as_one_line
     assert "not both" in cli("translate", model, "--text", "a", "--input", "b").stderr
 
 

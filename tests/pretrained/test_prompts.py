@@ -47,9 +47,16 @@ def test_each_sentence_gets_the_prompt_unless_the_text_is_not_split(t5):
     assert whole.score([("I see. A dog.", "A. The cat.")]) == bare.score([(f"{GERMAN}I see. A dog.", "A. The cat.")])
 
 
+def test_a_prompt_that_the_vocabulary_cannot_spell_is_refused(t5):
+    with pytest.raises(SettingsError, match=r"lacks '猫\{'"):
+        t5.with_prompt("the 猫 {")
+
+
 def test_any_model_takes_a_prompt_but_not_one_that_leaves_no_room(translator):
     prompted = kt.Translator(translator.model, translator.tokenizers, prompt="老师")
     assert prompted.source_tokenizer.encode("猫") == translator.source_tokenizer.encode("老师 猫")
+    ((_, labels),) = kt.token_batches([("猫", "狗")], prompted.source_tokenizer)
+    assert prompted.source_tokenizer.decode(labels[0].numpy()) == "狗"
     with pytest.raises(SettingsError, match="The prompt has"):
         translator.with_prompt("🙂" * 11)
 

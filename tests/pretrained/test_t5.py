@@ -1,5 +1,6 @@
 """The importer against T5's own formulas in NumPy. `make check-t5` compares it with `transformers`."""
 
+import keras
 import numpy as np
 import pytest
 import sentencepiece
@@ -99,12 +100,30 @@ def test_the_search_never_gives_an_id_that_has_no_piece(t5, t5_original):
     assert set(range(pieces, 128)) < set(t5.graph().task(None).banned_ids)
 
 
+@pytest.mark.parametrize(
+    ("beam", "options"), [(1, {}), (3, {}), (1, {"top_k": 1})], ids=["greedy", "beam", "with constraints"]
+)
+def test_the_unknown_id_may_be_written_and_prints_nothing_but_is_never_all_of_a_translation(t5, beam, options):
+    target, word = t5.target_tokenizer, t5.target_tokenizer.encode("cat")[-1]
+    # A model of bigrams: from the start to <unk>, from there to the end or less likely to a word, and then to the end.
+    table = np.full((128, 128), -20.0)
+    table[0, target.unknown_id], table[target.unknown_id, [1, word]], table[word, 1] = 0, [0, -3], 0
+    inputs = {name: keras.Input((None,), dtype="int32") for name in ("source", "target")}
+    logits = keras.layers.Embedding(128, 128, weights=[table])(inputs["target"])
+    model = keras.Model(inputs, logits + 0 * keras.ops.cast(inputs["source"][:, :1, None], "float32"))
+    ((found,),) = kt.Translator(model, target, length_penalty=0).search(
+        ["I"], beam, options=kt.SearchOptions(**options)
+    )
+    assert found == (target.decode([word]), pytest.approx(-3 - np.log1p(np.exp(-3)), abs=1e-4), kt.Status.OK)
+
+
 def test_the_tasks_give_the_languages_and_a_single_one_is_chosen(t5, english, tmp_path):
     assert (t5.languages, t5.target_languages.choices, t5.into("fr").languages) == (
         ("en", "de"),
         ("de", "fr"),
         ("en", "fr"),
     )
+    assert t5.with_prompt("").languages is None
     write_t5(tmp_path, english, task_specific_params={"translation_de_to_en": {"prefix": "to English: "}})
     single = kt.load_pretrained(tmp_path)
     assert (single.languages, single.prompt) == (("de", "en"), "to English: ")
@@ -115,7 +134,10 @@ def test_the_tasks_give_the_languages_and_a_single_one_is_chosen(t5, english, tm
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: folder.update("config.json", {"feed_forward_proj": "gated-tanh"}), "gated-tanh"),
+        (lambda folder: folder.update("config.json", {"feed_forward_proj": "gated-tanh"}), 'activation is "tanh"'),
+        (lambda folder: folder.update("config.json", {"dense_act_fn": "mish"}), 'activation is "mish"'),
+        (lambda folder: folder.write("tokenizer_config.json", {"tokenizer_class": "ByT5Tokenizer"}), "a ByT5Tokenizer"),
+        (lambda folder: folder.write("tokenizer.json", {"added_tokens": [{"content": "}"}]}), 'added token "}"'),
         (lambda folder: folder.update("config.json", {"d_kv": "9"}), "in config.json, d_kv must be a whole number"),
         (lambda folder: folder.update("config.json", {"d_ff": 21}), r"wi\.weight has the shape"),
         (lambda folder: folder.update("config.json", {"num_layers": 1}), r"no place for: encoder\.block\.1"),

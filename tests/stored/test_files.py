@@ -1,4 +1,4 @@
-"""Exports and `.keras` files of each format version, with their results. They are real output: never make them again."""
+"""Exports and `.keras` files of each format version, with their results. Never make them again."""
 
 import json
 from pathlib import Path

@@ -98,6 +98,13 @@ def test_fine_tuning_refuses_another_shape_and_takes_another_dropout(translator,
         resolve({"width": 64}, survey, translator)
 
 
+def test_fine_tuning_on_a_small_corpus_warms_up_and_validates_within_its_epochs(translator, pairs, tmp_path):
+    values = resolve({}, survey_of(pairs, tmp_path), translator)
+    steps_an_epoch = len(kt.token_batches(pairs, translator.tokenizers, values["batch_tokens"]))
+    assert 50 < steps_an_epoch < 200
+    assert values["warmup_steps"] < steps_an_epoch > values["validate_every"] / 2
+
+
 def test_a_run_differs_by_what_the_user_chose_and_not_by_newer_defaults():
     record = RunRecord({"seed": 5, "dropout": 0.1, "steps": 9}, ["seed", "steps"], {}, [])
     assert record.differences({"seed": 5, "dropout": 0.2, "steps": 99}, {"seed": 5, "steps": 99}, {}) == ""

@@ -1,12 +1,12 @@
 """What a Marian checkpoint's `config.json` and `generation_config.json` say, checked."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from keras_transformer.base.settings import check_fields, setting
-from keras_transformer.base.terminal import say
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.checkpoint import Checkpoint
+from keras_transformer.pretrained.generation import report_search_rules
 
 # Older files state these. Any other value is another architecture.
 _FIXED = {
@@ -14,14 +14,6 @@ _FIXED = {
     "normalize_embedding": False,
     "add_final_layer_norm": False,
     "static_position_embeddings": True,
-}
-# These change what `transformers` generates, unless they have this value. A translator stores none of them.
-_SEARCH_RULES: dict[str, Any] = {
-    "do_sample": False,
-    "repetition_penalty": 1,
-    "no_repeat_ngram_size": 0,
-    "forced_bos_token_id": None,
-    "suppress_tokens": [],
 }
 
 
@@ -69,8 +61,7 @@ class MarianConfig:
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
         given = {name: value for name, value in checkpoint.config.items() if value is not None}
-        # The first OPUS-MT files have the type "bart" and no start id.
-        if given.get("model_type") != "marian" and given.get("architectures") != ["MarianMTModel"]:
+        if not checkpoint.is_marian:
             raise ModelError(
                 f'{checkpoint.name} has the model_type "{given.get("model_type", "")}", which is not supported. '
                 'Name a Marian (OPUS-MT) checkpoint, whose model_type is "marian".'
@@ -79,13 +70,7 @@ class MarianConfig:
             if given.get(name, value) != value:
                 raise SettingsError(f"{name} is {str(given[name]).lower()}. That architecture is not supported.")
         generation = {**given, **checkpoint.optional_json("generation_config.json")}
-        _report_search_rules(checkpoint.name, generation)
-        start_id = generation.get("decoder_start_token_id")
+        report_search_rules(checkpoint.name, generation)
+        start_id = generation.get("decoder_start_token_id")  # The first OPUS-MT files have none.
         given["decoder_start_token_id"] = given.get("pad_token_id", cls.pad_token_id) if start_id is None else start_id
         return cls(**{field.name: given[field.name] for field in fields(cls) if field.name in given})
-
-
-def _report_search_rules(source: str, generation: dict[str, Any]) -> None:
-    neutral = {**_SEARCH_RULES, "bad_words_ids": [[generation.get("pad_token_id")]]}  # Our search never gives padding.
-    if names := [name for name, value in neutral.items() if generation.get(name) not in (None, [], value)]:
-        say(f"{source} sets {', '.join(names)} for its search. That is not imported, so translations may differ.")

@@ -50,7 +50,7 @@ def _check_coverage(model_file: str, model_proto: bytes, ids: Mapping[str, Any])
     if 2 * (missing := sum(piece not in ids for piece in pieces)) > len(pieces):
         raise ModelError(
             f"It lacks {missing:,} of the {len(pieces):,} pieces of {model_file}, so most words would become <unk>. "
-            "The model has a vocabulary for each side: it needs the source's ids in vocab.json, the target's in "
+            "A model with a vocabulary for each side needs the source's ids in vocab.json, the target's in "
             'target_vocab.json, and "separate_vocabs": true in tokenizer_config.json.'
         )
 

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple, Self
 from keras_transformer.base.settings import check_fields, setting
 from keras_transformer.errors import SettingsError
 
-# `feed_forward_proj` as our `activation`. By a quirk of `transformers`, only the gated GELU is the tanh form.
 _ACTIVATIONS = {
-    **{"relu": "relu", "gelu": "gelu", "gelu_new": "gelu_tanh", "silu": "swish"},
-    **{"gated-relu": "relu", "gated-gelu": "gelu_tanh", "gated-gelu_new": "gelu_tanh", "gated-silu": "swish"},
+    "relu": "relu",
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "silu": "swish",
 }
 _MT5_DEFAULTS = {"d_ff": 1024, "num_layers": 8, "num_heads": 6, "feed_forward_proj": "gated-gelu", "vocab_size": 250112}
-_TRANSLATION_TASK = re.compile(r"translation_([A-Za-z-]+)_to_([A-Za-z-]+)")
+_TRANSLATION_TASK = re.compile(r"translation_([A-Za-z_-]+?)_to_([A-Za-z_-]{1,28})")
 
 
 class TranslationTask(NamedTuple):
@@ -38,7 +40,8 @@ class T5Config:
     relative_attention_max_distance: int = setting(128, least=2)
     dropout_rate: float = setting(0.1, least=0, below=1)
     layer_norm_epsilon: float = setting(1e-6, least=0)
-    feed_forward_proj: str = "relu"
+    dense_act_fn: str = "relu"
+    is_gated_act: bool = False
     tie_word_embeddings: bool = True
     scale_decoder_outputs: bool = True
     pad_token_id: int = setting(0, least=0)
@@ -47,19 +50,15 @@ class T5Config:
 
     def __post_init__(self) -> None:
         check_fields(self)
-        if self.feed_forward_proj not in _ACTIVATIONS:
-            raise SettingsError(f'feed_forward_proj is "{self.feed_forward_proj}". That activation is not supported.')
+        if self.dense_act_fn not in _ACTIVATIONS:
+            raise SettingsError(f'the activation is "{self.dense_act_fn}", which is not supported.')
         for name in ("pad_token_id", "eos_token_id", "decoder_start_token_id"):
             if getattr(self, name) >= self.vocab_size:
                 raise SettingsError(f"{name} is {getattr(self, name)}, which is beyond the vocabulary's size.")
 
     @property
     def activation(self) -> str:
-        return _ACTIVATIONS[self.feed_forward_proj]
-
-    @property
-    def gated(self) -> bool:
-        return self.feed_forward_proj.startswith("gated-")
+        return _ACTIVATIONS[self.dense_act_fn]
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
@@ -71,6 +70,12 @@ class T5Config:
         given.setdefault("scale_decoder_outputs", not is_mt5 and given.get("tie_word_embeddings", True))
         given.setdefault("decoder_start_token_id", given.get("pad_token_id", cls.pad_token_id))
         given = {**_MT5_DEFAULTS, **given} if is_mt5 else given
+        # The two keys that follow from this one win where a file has them. Only the gated GELU is the tanh form.
+        projection = str(given.get("feed_forward_proj", "relu"))
+        given.setdefault("is_gated_act", projection.startswith("gated-"))
+        given.setdefault(
+            "dense_act_fn", "gelu_new" if projection == "gated-gelu" else projection.removeprefix("gated-")
+        )
         return cls(**{field.name: given[field.name] for field in fields(cls) if field.name in given})
 
 

@@ -2,6 +2,7 @@
 
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.checkpoint import Checkpoint
+from keras_transformer.pretrained.generation import report_search_rules
 from keras_transformer.pretrained.t5.config import T5Config, translation_tasks
 from keras_transformer.pretrained.t5.tokenizers import read_tokenizers
 from keras_transformer.pretrained.t5.weights import read_model
@@ -20,6 +21,7 @@ def read_translator(checkpoint: Checkpoint) -> Translator:
         tokenizers, model = read_tokenizers(checkpoint, config, tasks), read_model(checkpoint, config)
     except SettingsError as error:
         raise ModelError(f"{checkpoint.name}: in config.json, {error}") from error
+    report_search_rules(checkpoint.name, {**checkpoint.config, **checkpoint.optional_json("generation_config.json")})
     translator = Translator(
         model,
         tokenizers,
@@ -28,4 +30,6 @@ def read_translator(checkpoint: Checkpoint) -> Translator:
         length_ratio=_LENGTH_RATIO,
         length_penalty=_LENGTH_PENALTY,
     )
+    if isinstance(prefix := checkpoint.config.get("prefix"), str):  # Some fine-tuned models store their one task's.
+        return translator.with_prompt(prefix)
     return translator.into(tasks[0].target) if len(tasks) == 1 else translator

@@ -63,7 +63,7 @@ class _Reader:
             attention_dropout=config.dropout_rate,
             activation_dropout=config.dropout_rate,
             activation=config.activation,
-            gated=config.gated,
+            gated=config.is_gated_act,
             use_bias=False,
             norm="rms",
             norm_first=True,
