@@ -15,6 +15,11 @@ def max_bytes(max_tokens: int) -> int:
     return BYTES_PER_TOKEN * max_tokens
 
 
+def default_max_length(source_tokens: Any, length_ratio: int) -> Any:
+    """Return the most tokens of a translation, for a number or a tensor of source tokens."""
+    return length_ratio * source_tokens + SPARE_TOKENS
+
+
 def _choose(condition: bool, if_true: int, if_false: int) -> int:
     return if_true if condition else if_false
 

@@ -37,9 +37,7 @@ class CacheTrial:
         if not isinstance(model, Transformer):
             return False
         layers = [layer for block in model.decoder.blocks for layer in (block.self_attention, block.cross_attention)]
-        if not all(
-            isinstance(layer, MultiHeadAttention) and type(layer).call is MultiHeadAttention.call for layer in layers
-        ):
+        if any(type(layer).call is not MultiHeadAttention.call for layer in layers):
             return False
         try:
             return self._agrees(self._steps)

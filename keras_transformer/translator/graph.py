@@ -13,7 +13,7 @@ from keras_transformer.decoding.greedy import greedy_search
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.decoding.task import IMPOSSIBLE, Cache, CacheGrowth, DecodingTask, Hypotheses, Step, penalized
 from keras_transformer.models.adapter import ModelAdapter
-from keras_transformer.runtime.limits import SPARE_TOKENS
+from keras_transformer.runtime.limits import SPARE_TOKENS, default_max_length
 from keras_transformer.runtime.results import Status
 from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.tokenizer import Tokenizer
@@ -48,7 +48,7 @@ class TranslationGraph:
 
     def default_max_length(self, lengths: Any) -> Any:
         """Return the most tokens of a translation, for sources of these lengths."""
-        return self._within_positions(self.length_ratio * lengths + SPARE_TOKENS)
+        return self._within_positions(default_max_length(lengths, self.length_ratio))
 
     def constrained_max_length(self, lengths: Any, prefix_lengths: Any, options: SearchOptions) -> tf.Tensor:
         """`default_max_length` for a search with options. It never cuts a prefix."""

@@ -20,7 +20,7 @@ from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.copies import default_policy, float32_copy, precision_of
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.by_sentence import Request
-from keras_transformer.runtime.limits import SPARE_TOKENS, max_bytes
+from keras_transformer.runtime.limits import default_max_length, max_bytes
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Scored, Translation
 from keras_transformer.runtime.text_translator import TextTranslator
@@ -83,7 +83,7 @@ class Translator(keras.Model, TextTranslator):
         self.split = split
         if (prompt_tokens := len(self.source_tokenizer.prompt_table.ids(None))) >= self.max_length:
             raise SettingsError(f"The prompt has {prompt_tokens} tokens, and the model takes {self.max_length} in all.")
-        self._longest_target = _longest_target(self._adapter, length_ratio * self.max_length + SPARE_TOKENS)
+        self._longest_target = _longest_target(self._adapter, default_max_length(self.max_length, length_ratio))
         self._cache_trial = CacheTrial(self._adapter, self.max_translation_length)
         self._is_storable = False
         self._runner = GraphRunner()
@@ -111,7 +111,7 @@ class Translator(keras.Model, TextTranslator):
 
     @property
     def max_translation_length(self) -> int:
-        longest = self.length_ratio * self.max_length + SPARE_TOKENS
+        longest = default_max_length(self.max_length, self.length_ratio)
         return min(longest, self._longest_target or longest)
 
     def into(self, target_language: str | None) -> Self:

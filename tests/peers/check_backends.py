@@ -37,6 +37,9 @@ TRANSFORMERS = {
     "post_norm": transformer,
     "pre_norm": lambda: transformer(norm_first=True, target_vocabulary_size=12, tie_output=False),
     "imported": lambda: transformer(output_bias=True, starts_with_pad=True, activation="swish"),
+    "relative": lambda: transformer(positions="relative", norm="rms", gated=True, use_bias=False, head_width=6),
+    "rotary": lambda: transformer(positions="rotary", num_key_value_heads=1, activation="gelu_tanh"),
+    "learned": lambda: transformer(positions="learned", max_positions=8),
 }
 TRAINED = TRANSFORMERS | {
     "bert_classifier": lambda: bert(head="classifier", classes=3),
