@@ -72,7 +72,7 @@ def test_the_tflite_file_applies_the_prompt_itself(t5, tmp_path, prompt):
     assert found[-1][2] == kt.Status.INVALID and found[0][1] != pytest.approx(found[1][1], abs=1e-3)
     exported = kt.load_translator(tmp_path / "m.tflite")
     assert [best for (best,) in exported.into("fr").search(TEXTS[:1])] == close_to(translator.search(TEXTS[1:2], 1))
-    with pytest.raises(SettingsError, match=r"Use the \.keras model"):
+    with pytest.raises(SettingsError, match=r"use the \.keras model"):
         exported.with_prompt("other")
 
 
