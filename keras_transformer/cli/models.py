@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_transformer.base.quiet import import_tensorflow
 from keras_transformer.errors import SettingsError, first_line
-from keras_transformer.text.prompts import check_one_prompt
+from keras_transformer.text.target_languages import check_one_prompt
 
 if TYPE_CHECKING:
     from keras_transformer.runtime.text_translator import TextTranslator

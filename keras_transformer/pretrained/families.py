@@ -6,7 +6,7 @@ from typing import Any, Literal
 from keras_transformer.base.settings import check_value
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.checkpoint import Checkpoint
-from keras_transformer.text.prompts import check_one_prompt
+from keras_transformer.text.target_languages import check_one_prompt
 
 Family = Literal["marian", "t5", "bert"]
 _FAMILIES: dict[str, Family] = {"t5": "t5", "mt5": "t5", "bert": "bert"}

@@ -12,11 +12,6 @@ from keras_transformer.errors import SettingsError
 from keras_transformer.text.target_languages import TargetLanguages
 
 
-def check_one_prompt(target_language: str | None, prompt: str | None) -> None:
-    if target_language is not None and prompt is not None:
-        raise SettingsError("A target language chooses the prompt. Give the language or the prompt, not both.")
-
-
 @dataclass(frozen=True)
 class Prompts:
     """The texts. A tokenizer turns them into a `PromptTable`."""

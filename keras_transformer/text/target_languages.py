@@ -20,6 +20,11 @@ def tag(code: str | None) -> str:
     return f">>{code}<<" if code else ""
 
 
+def check_one_prompt(target_language: str | None, prompt: str | None) -> None:
+    if target_language is not None and prompt is not None:
+        raise SettingsError("A target language chooses the prompt. Give the language or the prompt, not both.")
+
+
 @dataclass(frozen=True)
 class TargetLanguages:
     """The codes that a model has tags for, and the one for a text with no tag. Without choices, a tag is text."""

@@ -16,9 +16,9 @@ from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import DataError, ModelError, SettingsError
 from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
-from keras_transformer.text.prompts import Prompts, PromptTable, check_one_prompt
+from keras_transformer.text.prompts import Prompts, PromptTable
 from keras_transformer.text.sampling import SegmentationSampler
-from keras_transformer.text.target_languages import TargetLanguages, tag
+from keras_transformer.text.target_languages import TargetLanguages, check_one_prompt, tag
 from keras_transformer.text.vocabulary_training import train_unigram_model
 
 if TYPE_CHECKING:
