@@ -10,7 +10,7 @@ from keras_transformer.text.target_languages import SEVERAL_LANGUAGES
 from keras_transformer.translator.translator import Translator
 
 _MAX_LENGTH = 511  # T5 was trained on 512 tokens, the end id included.
-_LENGTH_RATIO, _LENGTH_PENALTY = 2, 2.0  # The penalty was chosen on newstest2013: see docs/quality.md.
+_LENGTH_RATIO, _LENGTH_PENALTY = 2, 1.5  # The penalty was chosen on newstest2013: see docs/quality.md.
 
 
 def read_translator(checkpoint: Checkpoint) -> Translator:
