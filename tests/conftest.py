@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.constants_ast import Constants
 
 from keras_transformer import export
 from keras_transformer.cli import main
@@ -22,6 +23,9 @@ os.environ.update(OUR_VARIABLES)
 SLOW_FIXTURES = {"python", "runs", "tflite_file", "saved_model_folder", "phone"}
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported, so a test's examples would depend on the
+# tests before it. `patch` fails if this private name goes.
+mock.patch("hypothesis.internal.conjecture.providers._get_local_constants", Constants).start()
 
 
 def pytest_itemcollected(item):
