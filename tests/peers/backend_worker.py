@@ -82,7 +82,7 @@ def train_translator(tokenizers, out):
 
 
 def refusals(translator, out):
-    works = runpy.run_path(str(Path(__file__).parents[1] / "test_backend.py"))["WORKS"]
+    works = runpy.run_path(str(Path(__file__).parents[1] / "base/test_backend.py"))["WORKS"]
     messages = {}
     for name, work in works.items():
         try:
