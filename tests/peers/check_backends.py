@@ -153,8 +153,10 @@ def test_what_needs_tensorflow_says_so(results, backend):
     assert messages and not unclear
 
 
-def test_the_command_line_works_whichever_backend_is_chosen(cli, folder, backend):
+def test_the_command_line_works_whichever_backend_is_chosen(cli_process, folder, backend):
     text = worker["PAIRS"][0][0]
-    done = cli("translate", folder / "translator.keras", "--beam", 1, stdin=text.encode(), KERAS_BACKEND=backend)
+    done = cli_process(
+        "translate", folder / "translator.keras", "--beam", 1, stdin=text.encode(), KERAS_BACKEND=backend
+    )
     expected = keras.saving.load_model(folder / "translator.keras").search([text], beam=1)[0][0].text
     assert (done.returncode, done.stdout) == (0, f"{expected}\n")
