@@ -80,7 +80,7 @@ class ExportCheck:
             try:
                 export = open_export(draft)
                 export.warm_up(warmup or {})
-                found = [[best for best, *_ in mode.search(self._sentences)] for mode in export.execution_modes()]
+                found = [translate(self._sentences) for translate in export.execution_modes()]
             except ModelError as error:
                 cause = first_line(error.__cause__ or error)
                 raise ModelError(f"{path} was not written: the export does not run ({cause}).") from error

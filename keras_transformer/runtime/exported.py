@@ -2,16 +2,19 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.errors import SettingsError
-from keras_transformer.runtime.by_sentence import Request
+from keras_transformer.runtime.limits import utf8
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Translation
+from keras_transformer.runtime.staged import Request
 from keras_transformer.runtime.text_translator import Prefix, TextTranslator
+from keras_transformer.text.stage.forms import CharacterForms
+from keras_transformer.text.stage.glossary import glossary_of
 from keras_transformer.text.target_languages import TargetLanguages
 
 
@@ -23,6 +26,8 @@ class ExportedTranslator(TextTranslator, ABC):
         self.metadata = Metadata.from_json(metadata)
         self.max_length, self.languages = self.metadata.max_length, self.metadata.languages
         self.split, self._target_languages = self.metadata.split, self.metadata.target_languages
+        self.protect, self.glossary = self.metadata.protect, glossary_of(self.metadata.glossary)
+        self._character_forms = CharacterForms(self._segment)
 
     @property
     def target_languages(self) -> TargetLanguages:
@@ -63,17 +68,33 @@ class ExportedTranslator(TextTranslator, ABC):
             )
         return self.metadata.beam
 
-    def execution_modes(self) -> list[Self]:
-        """Return a translator for each way in which the export can run, the one that apps use first."""
-        return [self]
+    def execution_modes(self) -> list[Callable[[Sequence[str]], list[Translation]]]:
+        """Return a function for each way in which the export can translate, the one that apps use first."""
+        return [self.translate_as_an_app, lambda texts: [best for best, *_ in self.search(texts)]]
+
+    def translate_as_an_app(self, texts: Sequence[str]) -> list[Translation]:
+        """Give the texts to the signature that apps call, with nothing of ours around it."""
+        return self._translate_texts(list(map(utf8, texts)))
 
     def warm_up(self, requests: Mapping[str, Mapping[str, str]]) -> None:
         """Call each signature with its inputs. Only a SavedModel has such requests."""
 
+    @property
+    def _forms(self) -> CharacterForms:
+        return self._character_forms
+
     def _search_sentences(
         self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
     ) -> list[list[Translation]]:
-        return [[found] for found in self._translate([request.sentence for request in requests])]
+        return [[found] for found in self._translate_sentences([utf8(request.sentence) for request in requests])]
 
     @abstractmethod
-    def _translate(self, sentences: list[bytes]) -> list[Translation]: ...
+    def _translate_texts(self, texts: list[bytes]) -> list[Translation]: ...
+
+    @abstractmethod
+    def _translate_sentences(self, sentences: list[bytes]) -> list[Translation]:
+        """Go past the export's own text stage, if it has one."""
+
+    @abstractmethod
+    def _segment(self, text: str) -> list[int]:
+        """Return the source's ids, perhaps after those of a prompt."""

@@ -9,10 +9,22 @@ from keras_transformer.runtime.results import Status
 SPARE_TOKENS = 16
 # More bytes than this for each token of the limit are refused before they are tokenised, which bounds the work.
 BYTES_PER_TOKEN = 32
+_PARAGRAPH_BYTES = 65_536
 
 
 def max_bytes(max_tokens: int) -> int:
+    """Return the most bytes in one sentence."""
     return BYTES_PER_TOKEN * max_tokens
+
+
+def max_text_bytes(max_tokens: int, split: bool) -> int:
+    """Return the most bytes in a text that an app gives an export."""
+    return max(_PARAGRAPH_BYTES if split else 0, max_bytes(max_tokens))
+
+
+def utf8(text: str) -> bytes:
+    """Lone surrogates stand for bytes that could not be read. They stay invalid, for the model to refuse."""
+    return text.encode("utf-8", "surrogatepass")
 
 
 def default_max_length(source_tokens: Any, length_ratio: int) -> Any:

@@ -9,7 +9,8 @@ from keras_transformer.base.format_version import check_format_version
 from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages, tag
 
 # Version 2 is for an export whose runner must know that it splits no text, or takes untagged text with no language.
-FORMAT_VERSION = 2
+# Version 3 has the text stage inside.
+FORMAT_VERSION = 3
 # In a SavedModel. TensorFlow leaves `assets.extra` to others.
 METADATA_FILE = "assets.extra/keras_transformer.json"
 # In a `.tflite` file, this byte, which UTF-8 never uses, ends each translation of a batch.
@@ -25,20 +26,29 @@ class Metadata:
     target_languages: TargetLanguages = NO_CHOICE
     prompt: str | None = None
     split: bool = True
+    protect: tuple[str, ...] | None = None
+    """The kinds of span that the export's own text stage protects, or None if it has no stage."""
+    glossary: dict[str, str] = dataclasses.field(default_factory=dict)
     # These only describe the model, and the first exports lack them.
     length_ratio: int | None = None
     model: str | None = None
     parameters: int | None = None
     shape: dict[str, Any] | None = None
 
+    @property
+    def has_stage(self) -> bool:
+        return self.protect is not None
+
     def to_json(self) -> bytes:
         languages = self.target_languages
         needs_version_2 = not self.split or (languages.choices and languages.has_other_prompt)
-        fields = {"format_version": 2 if needs_version_2 else 1, **asdict(self)}
+        fields = {"format_version": 3 if self.has_stage else 2 if needs_version_2 else 1, **asdict(self)}
+        if not self.has_stage:
+            del fields["protect"], fields["glossary"]
         fields["target_languages"] = {"choices": languages.choices, "default": languages.default}
         if not languages.choices:
             del fields["target_languages"]
-        return json.dumps(fields).encode()
+        return json.dumps(fields, ensure_ascii=False).encode()
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
@@ -49,4 +59,6 @@ class Metadata:
         has_other_prompt = stored["prompt"] is not None and targets["default"] is None
         stored["target_languages"] = TargetLanguages(tuple(targets["choices"]), targets["default"], has_other_prompt)
         stored["languages"] = stored["languages"] and tuple(stored["languages"])
+        if "protect" in stored:
+            stored["protect"] = tuple(stored["protect"])
         return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored})

@@ -9,8 +9,10 @@ import numpy as np
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.runtime.batching import map_batches
 from keras_transformer.runtime.exported import ExportedTranslator
+from keras_transformer.runtime.limits import utf8
 from keras_transformer.runtime.metadata import METADATA_FILE
 from keras_transformer.runtime.results import Scored, Status, Translation
+from keras_transformer.runtime.scoring import Pair
 
 _BATCH = 64
 
@@ -33,14 +35,25 @@ class SavedModelTranslator(ExportedTranslator):
                 cause = error.message.strip().splitlines()[-1]
                 raise ModelError(f"the warm-up request of {signature} fails: {cause}") from None
 
-    def _translate(self, sentences: list[bytes]) -> list[Translation]:
-        rows = self._call("serving_default", text=sentences)
+    def _translate_texts(self, texts: list[bytes]) -> list[Translation]:
+        return self._translate("serving_default", texts)
+
+    def _translate_sentences(self, sentences: list[bytes]) -> list[Translation]:
+        return self._translate("_sentences" if self.metadata.has_stage else "serving_default", sentences)
+
+    def _segment(self, text: str) -> list[int]:
+        from keras_transformer.text.tensor_tokenizer import segment
+
+        return segment(self._model.source._model.resource_handle, [text]).values.numpy().tolist()
+
+    def _translate(self, signature: str, texts: list[bytes]) -> list[Translation]:
+        rows = self._call(signature, text=texts)
         return [Translation(row["translation"].decode(), float(row["score"]), Status(row["status"])) for row in rows]
 
-    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def _score_sentences(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         if per_token:
             raise SettingsError(f"{self.path} does not count tokens. Use the .keras model for --per-token.")
-        texts, translations = zip(*pairs, strict=True)
+        texts, translations = (list(map(utf8, side)) for side in zip(*pairs, strict=True))
         rows = self._call("score", text=texts, translation=translations)
         return [Scored(float(row["score"]), Status(row["status"])) for row in rows]
 

@@ -2,16 +2,24 @@
 
 import functools
 import math
+import secrets
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self, overload
 
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions, choose_beam
 from keras_transformer.errors import DataError, SettingsError
-from keras_transformer.runtime.by_sentence import Request, sample_by_sentence, score_by_sentence, search_by_sentence
 from keras_transformer.runtime.results import Scored, Status, Translation
+from keras_transformer.runtime.scoring import Pair, score_by_sentence
+from keras_transformer.runtime.staged import REFUSED, Job, Request, asking_once, search_whole, search_with_stage
+from keras_transformer.text.stage.dictionary import Dictionary
+from keras_transformer.text.stage.forms import CharacterForms
+from keras_transformer.text.stage.glossary import NO_GLOSSARY, glossary_of
+from keras_transformer.text.stage.patterns import Kinds, checked_kinds, protected_kinds
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.text.target_languages import TargetLanguages
 
+Terms = Mapping[str, str] | None
 # How all translations start, or how each one does.
 Prefix = str | Sequence[str | None] | None
 
@@ -23,9 +31,29 @@ class TextTranslator:
     languages: tuple[str, ...] | None
     split: bool
 
+    glossary: Dictionary = NO_GLOSSARY
+    """The terms of an export, or of a command's `--glossary`."""
+    _protect: tuple[str, ...] | None = None
+
+    @property
+    def protect(self) -> tuple[str, ...]:
+        """The kinds of span that are protected or copied. Unless set, all if the model names languages, else none."""
+        return protected_kinds(self._protect, self.languages, self.split)
+
+    @protect.setter
+    def protect(self, kinds: Kinds | None) -> None:
+        self._protect = None if kinds is None else checked_kinds(kinds)
+
     @overload
     def translate(
-        self, text: str, beam: int | None = ..., *, options: SearchOptions = ..., prefix: Prefix = ...
+        self,
+        text: str,
+        beam: int | None = ...,
+        *,
+        options: SearchOptions = ...,
+        prefix: Prefix = ...,
+        glossary: Terms = ...,
+        protect: Kinds | None = ...,
     ) -> str: ...
     @overload
     def translate(
@@ -35,6 +63,8 @@ class TextTranslator:
         *,
         options: SearchOptions = ...,
         prefix: Prefix = ...,
+        glossary: Terms = ...,
+        protect: Kinds | None = ...,
     ) -> list[str]: ...
     def translate(
         self,
@@ -43,10 +73,13 @@ class TextTranslator:
         *,
         options: SearchOptions = NO_OPTIONS,
         prefix: Prefix = None,
+        glossary: Terms = None,
+        protect: Kinds | None = None,
     ) -> str | list[str]:
         """Translate a text or a list of texts. One that is refused raises DataError; `search` reports it instead."""
         texts = [text] if isinstance(text, str) else list(text)
-        best = [found[0] for found in self.search(texts, beam, options=options, prefix=prefix)]
+        found = self.search(texts, beam, options=options, prefix=prefix, glossary=glossary, protect=protect)
+        best = [translations[0] for translations in found]
         for number, (source, translation) in enumerate(zip(texts, best, strict=True), 1):
             if translation.status != Status.OK:
                 message = f"Text {number}: {self.explain(source, translation.status)}."
@@ -63,15 +96,19 @@ class TextTranslator:
         *,
         options: SearchOptions = NO_OPTIONS,
         prefix: Prefix = None,
+        glossary: Terms = None,
+        protect: Kinds | None = None,
     ) -> list[list[Translation]]:
         """Return up to `n_best` translations of each text, best first, with scores and status.
 
         Args:
-            texts: each is split into sentences, unless the model has `split=False`.
+            texts: each goes through the text stage, unless the model has `split=False`.
             beam: 1 is greedy search. The default is 4, or `n_best` if that is more.
             n_best: with sampling, the number of samples.
             options: sampling, and constraints on the translation's length and repeats.
             prefix: how every translation starts, or a list with the start of each.
+            glossary: source terms with the translations that they must get. They add to an export's own.
+            protect: the kinds of span to protect in this call, such as `["url", "markup"]`, "all" or "none".
         """
         if not isinstance(options, SearchOptions):
             raise SettingsError(f"options must be a SearchOptions, not a {type(options).__name__}.")
@@ -81,19 +118,38 @@ class TextTranslator:
         texts = list(texts)
         if not all(isinstance(text, str) for text in texts):
             raise DataError("Each text must be a str.")
-        prefixes = _one_for_each(prefix, len(texts))
+        jobs = list(map(Job, texts, _one_for_each(prefix, len(texts))))
+        stage = self.stage(glossary, protect, "".join(texts))
 
+        @asking_once
         def search(requests: list[Request]) -> list[list[Translation]]:
-            found = self._search_sentences(requests, beam, 1 if options.samples else n_best, options)
-            refused = [Translation("", 0.0, Status.INVALID)]
+            tagged = [request._replace(sentence=self.target_languages.tagged(request.sentence)) for request in requests]
+            found = self._search_sentences(tagged, beam, 1 if options.samples else n_best, options)
             return [
-                refused if self._lacks_language(request.sentence, best[0].status) else best
-                for request, best in zip(requests, found, strict=True)
+                [REFUSED] if self._lacks_language(request.sentence, best[0].status) else best
+                for request, best in zip(tagged, found, strict=True)
             ]
 
         if options.samples:
-            return sample_by_sentence(texts, self.target_languages, self.split, search, prefixes, n_best, options)
-        return search_by_sentence(texts, self.target_languages, self.split, search, prefixes)
+            jobs = _samples(jobs, n_best, options)
+        results = search_whole(jobs, search) if stage is None else search_with_stage(jobs, stage, search)
+        if not options.samples:
+            return results
+        groups = ([best for best, *_ in results[start : start + n_best]] for start in range(0, len(jobs), n_best))
+        return [sorted(group, key=lambda translation: -translation.score) for group in groups]
+
+    def stage(self, glossary: Terms = None, protect: Kinds | None = None, text: str | None = None) -> TextStage | None:
+        """Return the text stage, or None if it is off. Given a `text`, the stage serves only for that text's parts."""
+        terms = self.glossary if glossary is None else glossary_of(glossary, self.glossary)
+        kinds = self.protect if protect is None else checked_kinds(protect)
+        if not self.split:
+            if terms or kinds:
+                raise SettingsError(
+                    "A glossary and protected spans need the text stage, which --no-split (split=False) turns off."
+                )
+            return None
+        forms = self._forms.of_all_characters() if text is None else self._forms.of_text(text)
+        return TextStage(kinds, terms, forms, has_language_tags=bool(self.target_languages.choices))
 
     def score(self, pairs: Iterable[Sequence[str]], *, per_token: bool = False) -> list[float]:
         """Return the score that a search would give each (text, translation). A refused pair warns and gets -inf.
@@ -117,18 +173,15 @@ class TextTranslator:
         """Say why a text has this status, and what to do."""
         return status.explain(self.max_length, done, self.target_languages.fault(text, self.split), self.split)
 
-    def _score(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def _score(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         return [
             Scored(0.0, Status.INVALID) if self._lacks_language(source, scored.status) else scored
             for (source, _), scored in zip(pairs, self._score_sentences(pairs, per_token), strict=True)
         ]
 
-    def _lacks_language(self, sentence: bytes, status: Status) -> bool:
+    def _lacks_language(self, sentence: str, status: Status) -> bool:
         """Tell whether a sentence that the backend took is refused all the same, for a missing or unknown tag."""
-        return (
-            not status.refused
-            and self.target_languages.fault(sentence.decode(errors="replace"), split=False) is not None
-        )
+        return not status.refused and self.target_languages.fault(sentence, split=False) is not None
 
     def check_search(
         self, beam: int | None, n_best: int = 1, options: SearchOptions = NO_OPTIONS, prefix: Prefix = None
@@ -149,13 +202,24 @@ class TextTranslator:
         """Return a translator with the same weights and this prompt, or with None this one."""
         raise NotImplementedError
 
+    @property
+    def _forms(self) -> CharacterForms:
+        raise NotImplementedError
+
     def _search_sentences(
         self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
     ) -> list[list[Translation]]:
         raise NotImplementedError
 
-    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def _score_sentences(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         raise NotImplementedError
+
+
+def _samples(jobs: list[Job], count: int, options: SearchOptions) -> list[Job]:
+    """Repeat each job `count` times, with a seed for each."""
+    seeds = (options.after(index).seed for index in range(len(jobs)))
+    drawn = [secrets.randbits(64) if seed is None else seed for seed in seeds]
+    return [job._replace(seed=(sample, seed)) for job, seed in zip(jobs, drawn, strict=True) for sample in range(count)]
 
 
 def _one_for_each(prefix: Prefix, count: int) -> list[str]:

@@ -1,14 +1,12 @@
 """Translate with a `.tflite` file: in batches, and with an interpreter on each core."""
 
-import copy
 import functools
 import itertools
-import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +17,7 @@ from keras_transformer.runtime.batching import map_batches
 from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.metadata import END_OF_TEXT
 from keras_transformer.runtime.results import Scored, Status, Translation
+from keras_transformer.runtime.scoring import Pair
 
 # Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
 _GROUP, _MOST_INTERPRETERS = 16, 8
@@ -26,7 +25,7 @@ _GROUP, _MOST_INTERPRETERS = 16, 8
 # a large model gains from many. The last figure bounds the hypotheses times the tokens of a source.
 _FEW_ROWS, _MANY_ROWS, _LARGE_BYTES, _BATCH_TOKENS = 20, 40, 20_000_000, 1024
 
-Signatures = dict[str, Callable[..., dict[str, NDArray]]]
+Signatures = dict[str, Any]
 
 
 def usable_cores() -> int:
@@ -45,31 +44,35 @@ class TFLiteTranslator(ExportedTranslator):
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
         self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
-        # The file of a model with no cached step has no batches.
-        self._fewest_for_batches = 2 if "_translate_batch" in signatures else math.inf
+        # The file of a model with no cached step has no batches, unless it needs them to get past its text stage.
+        self._can_read = "_read" in signatures
+        sources = signatures["_translate_batch"].get_input_details()["sources"] if self._can_read else None
+        self._has_batches = sources is not None and sources["shape_signature"][0] != 1
 
-    def execution_modes(self) -> list[Self]:
-        if self._fewest_for_batches == math.inf:
-            return [self]
-        one_by_one, in_batches = copy.copy(self), copy.copy(self)
-        one_by_one._fewest_for_batches, in_batches._fewest_for_batches = math.inf, 1
-        return [one_by_one, in_batches]
+    def _translate_texts(self, texts: list[bytes]) -> list[Translation]:
+        return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, _groups(texts))))
 
-    def _translate(self, sentences: list[bytes]) -> list[Translation]:
-        groups = [sentences[start : start + _GROUP] for start in range(0, len(sentences), _GROUP)]
-        if len(sentences) < self._fewest_for_batches:
-            return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, groups)))
+    def _segment(self, text: str) -> list[int]:
+        if not self._can_read:
+            return []
+        ((read,),) = self._on_interpreters(_read_each, [[self.metadata.target_languages.example(text).encode()]])
+        return read["source"][:-1].tolist()
+
+    def _translate_sentences(self, sentences: list[bytes]) -> list[Translation]:
+        if not self.metadata.has_stage and (len(sentences) == 1 or not self._has_batches):
+            return self._translate_texts(sentences)
+        groups = _groups(sentences)
         read = list(itertools.chain.from_iterable(self._on_interpreters(_read_each, groups)))
         return map_batches(
             _translate_batch,  # type: ignore[arg-type]  # `run` adds its first argument.
             read,
             [len(sentence["source"]) for sentence in read],
-            lambda length: min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam,
+            lambda length: min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam if self._has_batches else 1,
             equal_lengths=True,
             run=self._on_interpreters,
         )
 
-    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def _score_sentences(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         raise ModelError(f"{self.path} can only translate. To score pairs, name the .keras model or a SavedModel.")
 
     def _on_interpreters(self, work: Callable[..., Any], groups: Sequence[Any]) -> list[Any]:
@@ -95,6 +98,10 @@ class TFLiteTranslator(ExportedTranslator):
     def _new_signatures(self) -> Signatures:
         interpreter = self._new_interpreter()
         return {name: interpreter.get_signature_runner(name) for name in interpreter.get_signature_list()}
+
+
+def _groups(texts: list[bytes]) -> list[list[bytes]]:
+    return [texts[start : start + _GROUP] for start in range(0, len(texts), _GROUP)]
 
 
 def _translate_each(signatures: Signatures, sentences: list[bytes]) -> list[Translation]:

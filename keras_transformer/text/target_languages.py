@@ -1,6 +1,7 @@
 """The choice of a multilingual model's target language, by a tag such as `>>fra<<` before the source sentence."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,9 +9,9 @@ from typing import Self
 
 from keras_transformer.errors import SettingsError
 from keras_transformer.text.sentences import split_sentences
+from keras_transformer.text.stage.patterns import CODE_CHARACTER, LONGEST_CODE
 
 SEVERAL_LANGUAGES = "mul"  # ISO 639's code, for the target of a model whose language is not chosen yet.
-CODE_CHARACTER, LONGEST_CODE = "[A-Za-z0-9_-]", 28
 TAG_PATTERN = f">>({CODE_CHARACTER}{{1,{LONGEST_CODE}}})<<"
 _TAG = re.compile(TAG_PATTERN)
 _SPACED_TAG = re.compile(rf"\s*{TAG_PATTERN}")
@@ -112,7 +113,7 @@ class TargetLanguages:
     def _sentences(self, text: str) -> list[tuple[str | None, str]]:
         code, text = self._leading(text, self.default)
         found = []
-        for sentence in split_sentences(text):
+        for sentence in itertools.chain.from_iterable(map(split_sentences, text.splitlines())):
             code, rest = self._leading(sentence, code)
             if rest:
                 found.append((code, rest.lstrip()))

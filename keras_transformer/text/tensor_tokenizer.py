@@ -28,6 +28,14 @@ class _SentencePieceModel(tf.saved_model.experimental.TrackableResource):
         return _OPS.sentencepiece_op(model=self._model_proto, shared_name=name)
 
 
+def segment(model: tf.Tensor, texts: tf.Tensor, dtype: tf.DType = tf.int32) -> tf.RaggedTensor:
+    """Return SentencePiece's own ids, or its pieces, by the handle of a loaded model."""
+    pieces, row_splits = _OPS.sentencepiece_tokenize_op(
+        model, texts, nbest_size=0, alpha=1.0, add_bos=False, add_eos=False, reverse=False, out_type=dtype
+    )
+    return tf.RaggedTensor.from_row_splits(pieces, row_splits, validate=False)
+
+
 class TensorTokenizer(tf.Module):
     """`Tokenizer.encode` and `decode` on tensors. To save it, make it an attribute of the exported module."""
 
@@ -71,22 +79,9 @@ class TensorTokenizer(tf.Module):
 
     def _ids(self, texts: tf.Tensor) -> tf.RaggedTensor:
         if self._vocabulary is self._model:
-            return self._segment(texts, tf.int32)
-        pieces = self._segment(texts, tf.string)
+            return segment(self._model.resource_handle, texts)
+        pieces = segment(self._model.resource_handle, texts, tf.string)
         return pieces.with_values(_OPS.sentencepiece_string_to_id_op(self._vocabulary.resource_handle, pieces.values))
-
-    def _segment(self, texts: tf.Tensor, dtype: tf.DType) -> tf.RaggedTensor:
-        pieces, row_splits = _OPS.sentencepiece_tokenize_op(
-            self._model.resource_handle,
-            texts,
-            nbest_size=0,
-            alpha=1.0,
-            add_bos=False,
-            add_eos=False,
-            reverse=False,
-            out_type=dtype,
-        )
-        return tf.RaggedTensor.from_row_splits(pieces, row_splits, validate=False)
 
     def detokenize(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """int32[batch, (pieces)], ragged or padded → string[batch], or int32[pieces] → one string."""

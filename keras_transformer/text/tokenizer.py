@@ -18,6 +18,7 @@ from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
 from keras_transformer.text.prompts import Prompts, PromptTable
 from keras_transformer.text.sampling import SegmentationSampler
+from keras_transformer.text.stage.forms import CharacterForms
 from keras_transformer.text.target_languages import TargetLanguages, check_one_prompt, tag
 from keras_transformer.text.vocabulary_training import train_unigram_model
 
@@ -253,6 +254,10 @@ class Tokenizer:
     @property
     def _identity(self) -> tuple[bytes, bytes | None, Prompts]:
         return self._model_proto, self._vocabulary_proto, self._prompts
+
+    @cached_property
+    def character_forms(self) -> CharacterForms:
+        return CharacterForms(self.segment)
 
     @cached_property
     def _sampler(self) -> SegmentationSampler:

@@ -14,9 +14,10 @@ from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.decoding.task import IMPOSSIBLE
 from keras_transformer.errors import ModelError
 from keras_transformer.runtime.batching import map_batches
-from keras_transformer.runtime.by_sentence import Request
-from keras_transformer.runtime.limits import max_bytes, refusal
+from keras_transformer.runtime.limits import max_bytes, refusal, utf8
 from keras_transformer.runtime.results import Scored, Status, Translation
+from keras_transformer.runtime.scoring import Pair
+from keras_transformer.runtime.staged import Request
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.graph import TranslationGraph
 
@@ -65,7 +66,7 @@ class GraphRunner:
             search_batch, encoded, options.min_length, tokens, lambda status: [Translation("", 0.0, status)]
         )
 
-    def score(self, graph: TranslationGraph, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def score(self, graph: TranslationGraph, pairs: list[Pair], per_token: bool) -> list[Scored]:
         def score_batch(batch: list[_Encoded]) -> list[Scored]:
             sides = (*_padded([pair.source for pair in batch]), *_padded([pair.target for pair in batch]))
             scores = self._run(graph, "score", sides, per_token).numpy()
@@ -103,9 +104,9 @@ def _map_accepted(
     return [refused(pair.status) if pair.status.refused else next(results) for pair in pairs]
 
 
-def _encode_pair(graph: TranslationGraph, source: bytes, target: bytes) -> _Encoded:
-    source_ids, source_status = _encode(source, graph.source, graph.max_length)
-    target_ids, target_status = _encode(target, graph.target, graph.max_translation_length)
+def _encode_pair(graph: TranslationGraph, source: str, target: str) -> _Encoded:
+    source_ids, source_status = _encode(utf8(source), graph.source, graph.max_length)
+    target_ids, target_status = _encode(utf8(target), graph.target, graph.max_translation_length)
     return _Encoded(source_ids, target_ids, source_status or target_status)
 
 

@@ -19,19 +19,23 @@ from keras_transformer.layers.registry import serializable
 from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.copies import default_policy, float32_copy, precision_of
 from keras_transformer.models.transformer import Transformer
-from keras_transformer.runtime.by_sentence import Request
-from keras_transformer.runtime.limits import default_max_length, max_bytes
+from keras_transformer.runtime.limits import default_max_length, max_text_bytes
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Scored, Translation
+from keras_transformer.runtime.scoring import Pair
+from keras_transformer.runtime.staged import Request
 from keras_transformer.runtime.text_translator import TextTranslator
+from keras_transformer.text.stage.forms import CharacterForms
+from keras_transformer.text.stage.patterns import Kinds
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
 from keras_transformer.translator.cache_trial import CacheTrial
 from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.runner import GraphRunner
 
-# Version 2 adds the model's class and `split`. A translator that needs neither is still written as version 1.
-FORMAT_VERSION = 2
+# Version 2 adds the model's class and `split`, and version 3 `protect`. The oldest that will do is written.
+FORMAT_VERSION = 3
 
 
 @serializable
@@ -45,7 +49,9 @@ class Translator(keras.Model, TextTranslator):
         max_length: the most tokens in one source sentence. It is lowered if the model has fewer positions.
         length_ratio: a translation has at most `length_ratio` times its source's tokens, plus 16.
         length_penalty: the exponent of the length penalty.
-        split: translate a text sentence by sentence. With False, for other tasks, the model gets each text whole.
+        split: put the text stage around the model. With False, for other tasks, the model gets each text whole.
+        protect: the kinds of span that the stage protects or copies, such as `["url", "markup"]`, "all" or "none".
+            The default is all for a model with `languages`, and none for any other.
         prompt: text that the model reads before each sentence with no `>>code<<` tag, such as "summarize: ". It takes
             the place of the source tokenizer's, and "" means none. Its tokens count towards `max_length`.
     """
@@ -61,6 +67,7 @@ class Translator(keras.Model, TextTranslator):
         length_penalty: float = 0.6,
         split: bool = True,
         prompt: str | None = None,
+        protect: Kinds | None = None,
     ) -> None:
         super().__init__(name="translator", dtype="float32")
         check_value("max_length", max_length, int, least=1)
@@ -81,6 +88,7 @@ class Translator(keras.Model, TextTranslator):
         self.length_ratio = length_ratio
         self.length_penalty = length_penalty
         self.split = split
+        self.protect = protect
         if (prompt_tokens := len(self.source_tokenizer.prompt_table.ids(None))) >= self.max_length:
             raise SettingsError(f"The prompt has {prompt_tokens} tokens, and the model takes {self.max_length} in all.")
         self._longest_target = _longest_target(self._adapter, default_max_length(self.max_length, length_ratio))
@@ -107,7 +115,7 @@ class Translator(keras.Model, TextTranslator):
 
     @property
     def max_bytes(self) -> int:
-        return max_bytes(self.max_length)
+        return max_text_bytes(self.max_length, self.split)
 
     @property
     def max_translation_length(self) -> int:
@@ -146,7 +154,7 @@ class Translator(keras.Model, TextTranslator):
             cached=self._cache_trial.passes(),
         )
 
-    def metadata(self, beam: int) -> Metadata:
+    def metadata(self, beam: int, stage: TextStage | None) -> Metadata:
         return Metadata(
             languages=self.languages,
             beam=beam,
@@ -155,6 +163,8 @@ class Translator(keras.Model, TextTranslator):
             target_languages=self.target_languages,
             prompt=self.prompt,
             split=self.split,
+            protect=stage.protect if stage else None,
+            glossary=stage.glossary.entries if stage else {},
             length_ratio=self.length_ratio,
             model=type(self.model).__name__,
             parameters=self.model.count_params(),
@@ -195,7 +205,7 @@ class Translator(keras.Model, TextTranslator):
         is_ours = type(model) is Transformer
         distinct = self.tokenizers[: 1 if self.source_tokenizer == self.target_tokenizer else 2]
         return {
-            "format_version": 1 if is_ours and self.split else 2,
+            "format_version": 3 if self._protect is not None else 1 if is_ours and self.split else 2,
             "model": model.get_config() if is_ours else keras.saving.serialize_keras_object(model),
             "tokenizers": [tokenizer.get_config() for tokenizer in distinct],
             **self._settings(),
@@ -221,14 +231,19 @@ class Translator(keras.Model, TextTranslator):
             "length_ratio": self.length_ratio,
             "length_penalty": self.length_penalty,
             **({} if self.split else {"split": False}),
+            **({} if self._protect is None else {"protect": list(self._protect)}),
         }
+
+    @property
+    def _forms(self) -> CharacterForms:
+        return self.source_tokenizer.character_forms
 
     def _search_sentences(
         self, requests: list[Request], beam: int, n_best: int, options: SearchOptions
     ) -> list[list[Translation]]:
         return self._runner.search(self.graph(), requests, beam, n_best, options)
 
-    def _score_sentences(self, pairs: list[tuple[bytes, bytes]], per_token: bool) -> list[Scored]:
+    def _score_sentences(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         return self._runner.score(self.graph(), pairs, per_token)
 
 

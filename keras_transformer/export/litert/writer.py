@@ -43,7 +43,7 @@ def tflite(
     check_destination(Path(path), "tflite", overwrite)
     check = ExportCheck(translator, beam, samples, quantized=quantize is not None)
     graph = translator.for_inference().graph()
-    converted = convert(graph, translator.metadata(beam))
+    converted = convert(graph, translator.metadata(beam, None))
 
     def write(rewrites: Sequence[Rewrite], draft: Path) -> None:
         draft.write_bytes(finish(converted, graph, rewrites, quantize))

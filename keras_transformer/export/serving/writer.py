@@ -54,7 +54,7 @@ def _write(translator: Translator, beam: int, requests: _Requests, folder: Path)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
     write_warmup(folder, requests)
-    (folder / METADATA_FILE).write_bytes(translator.metadata(beam).to_json())
+    (folder / METADATA_FILE).write_bytes(translator.metadata(beam, None).to_json())
 
 
 def _warmup_requests(translator: Translator) -> _Requests:

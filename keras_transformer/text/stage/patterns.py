@@ -1,0 +1,120 @@
+"""Which spans are protected. Overlapping matches make one span, and so do neighbours of one `Kind`."""
+
+import functools
+from collections.abc import Iterable
+
+from keras_transformer.errors import SettingsError
+from keras_transformer.text.stage.automaton import Automaton, Rule
+from keras_transformer.text.stage.characters import CJK, LINE_BREAKS
+from keras_transformer.text.stage.symbols import END, Kind
+
+SPAN_KINDS = ("url", "email", "emoji", "placeholder", "code", "markup")
+KINDS = (*SPAN_KINDS, "number", "punctuation", "layout")
+"""What a user can switch on and off. The last three are copied, by the rules in `layout.py`."""
+
+Kinds = str | Iterable[str]
+
+CODE_CHARACTER, LONGEST_CODE = "[-A-Za-z0-9_]", 28  # In a language's tag.
+
+_LINE_START = f"[{chr(END)}{LINE_BREAKS}]"
+_NOT_ALPHANUMERIC = "[^A-Za-z0-9]"
+
+# Chinese puts no space after a URL, so its letters belong to one only where they start a part of it.
+_IN_URL = rf"[^\s<>\"`(){{}}\[\]|“”„‘«»…{CJK}\p{{Extended_Pictographic}}]"
+_URL_PART = rf"({_IN_URL}|\({_IN_URL}*\)|\[{_IN_URL}*\]|[/=#:_][[{CJK}]&&\p{{L}}]+)"
+_URL_END = rf"([{_IN_URL}--[.,;:!?'’*،؟।]]|\({_IN_URL}*\)|[/=#:_][[{CJK}]&&\p{{L}}]+)"
+_LABEL = rf"[[\p{{L}}\p{{M}}0-9\-]--[{CJK}]]+"
+_DOMAIN = r"([A-Za-z0-9\-]+\.)+(com|org|net|edu|gov|io|dev|info|de|fr|ru|cn|jp|uk|eu)"
+_URL = rf"([A-Za-z][A-Za-z0-9+]*:/|(?i:www\.){_LABEL}|mailto:|{_DOMAIN}[/:]){_URL_PART}*{_URL_END}"
+_EMAIL = rf"[[\p{{L}}0-9_]--[{CJK}]][[\p{{L}}\p{{M}}0-9._%+'\-]--[{CJK}]]*@{_LABEL}(\.{_LABEL})+"
+
+_PICTURE = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™‼⁉]]"
+_EMOJI = rf"({_PICTURE}|[©®™‼⁉]\ufe0f|[0-9#*]\ufe0f?\u20e3)[\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*"
+
+# The space is left out of printf's flags, since `100% sure` would have one.
+_PRINTF_SIZE = r"[\-+#0,']*([0-9]+|\*)?(\.([0-9]+|\*))?(hh|h|ll|l|L|z|j|t)?"
+_PRINTF_NAME, _PRINTF_VALUE = f"{_PRINTF_SIZE}[sSc@]", f"{_PRINTF_SIZE}[diuoxXfFeEgGp]"
+_PRINTF_ARGUMENT = r"([0-9]+\$|\([A-Za-z0-9_]+\))"
+_FIELD = r"[\p{L}0-9_$#/@][\p{L}\p{M}0-9_.\-\[\]]*"
+_FORMAT = rf"([:!,|][^{{}}{LINE_BREAKS}]*)?"
+_BRACES = rf"[$%#]?\{{ ?{_FIELD} ?{_FORMAT}\}}|\{{\{{[^{{}}{LINE_BREAKS}]+\}}\}}|\{{%[^{{}}{LINE_BREAKS}]+%\}}"
+_BRACES += r"|\{\{\{[A-Za-z0-9_. ]+\}\}\}|%[0-9]{1,2}"
+PLACEHOLDER = rf"%{_PRINTF_ARGUMENT}?({_PRINTF_NAME}|{_PRINTF_VALUE})|\{{{_FORMAT}\}}|{_BRACES}"
+"""Any placeholder, with no regard to its context."""
+
+_NO_BACKTICK = f"[^`{LINE_BREAKS}]"
+_CODE = f"(`{_NO_BACKTICK}+`|``({_NO_BACKTICK}|`{_NO_BACKTICK})+``|```{_NO_BACKTICK}+```)"
+_FENCE = rf"```{_NO_BACKTICK}*[{LINE_BREAKS}]([^`]|`[^`]|``[^`])*```"
+
+_TAG_NAME = r"[\p{L}_][\p{L}0-9_:.\-]*"
+_ATTRIBUTES = r"""(\s+[\p{L}_:@][\p{L}0-9_:.\-]*(\s*=\s*("[^"]*"|'[^']*'|[^\s"'<>=`]+))?)*\s*"""
+_BLOCK = "(?i:br|hr|p|div|li|ul|ol|dl|dt|dd|h[1-6]|table|tr|td|th|blockquote|title|option)"
+_VOID = "(?i:img|input|wbr|meta|area|embed)"
+_COMMENT = r"<!--([^\-]|-[^\-]|--+[^\->])*--+>|<[!?][A-Za-z][^<>]*>"
+_ENTITY = "&([A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
+
+
+def _printf(kind: Kind, pattern: str) -> list[Rule]:
+    """After a number, as in `50%off` and `5%ig`, a percent sign starts a placeholder only if no letter follows that."""
+    return [Rule(kind, pattern, before="[^0-9]"), Rule(kind, pattern, after=r"[^\p{Latin}]")]
+
+
+# The first rule decides, so a tag holds its attributes' URLs, and a URL its percent signs.
+_RULES = {
+    "code": [
+        # What comes before is read too, since the text between two pieces of code also lies between backticks.
+        Rule(Kind.BREAK, _FENCE, before=f"{chr(END)}([^`]|`[^`]|``[^`]|```[^`]+```)*"),
+        Rule(Kind.VALUE, _CODE, before=f"{_LINE_START}{_NO_BACKTICK}*({_CODE}{_NO_BACKTICK}+)*"),
+        Rule(Kind.VALUE, "<code>[^<]+</code>"),
+    ],
+    "markup": [
+        Rule(Kind.EMPTY_TAG, _COMMENT),
+        Rule(Kind.BREAK, f"</?{_BLOCK}{_ATTRIBUTES}/?>"),
+        Rule(Kind.EMPTY_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}/>|<{_VOID}{_ATTRIBUTES}>"),
+        Rule(Kind.OPENING_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}>|<[0-9]+>"),
+        Rule(Kind.CLOSING_TAG, rf"</({_TAG_NAME}|[0-9]+)\s*>"),
+        Rule(Kind.VALUE, _ENTITY),
+    ],
+    "url": [Rule(Kind.VALUE, _URL), Rule(Kind.VALUE, _DOMAIN, after=_NOT_ALPHANUMERIC)],
+    "email": [Rule(Kind.VALUE, _EMAIL)],
+    "placeholder": [
+        *_printf(Kind.NAME, f"%{_PRINTF_ARGUMENT}{_PRINTF_NAME}"),
+        *_printf(Kind.VALUE, f"%{_PRINTF_ARGUMENT}{_PRINTF_VALUE}"),
+        *_printf(Kind.ORDERED_NAME, f"%{_PRINTF_NAME}"),
+        *_printf(Kind.ORDERED_VALUE, f"%{_PRINTF_VALUE}|%%"),
+        Rule(Kind.NAME, _BRACES),
+        Rule(Kind.ORDERED_NAME, rf"\{{{_FORMAT}\}}"),
+    ],
+    "emoji": [Rule(Kind.EMOJI, _EMOJI)],
+}
+_LANGUAGE_TAG = f">>{CODE_CHARACTER}{{1,{LONGEST_CODE}}}<<"
+_SENTENCE_START = rf"({_LINE_START}|\p{{Sentence_Terminal}}[\p{{Pe}}\p{{Pf}}\"]*|<<)\s*"
+
+
+def checked_kinds(kinds: Kinds) -> tuple[str, ...]:
+    """Return the kinds in the order of `KINDS`. A str is "all", "none", or names with commas between them."""
+    names = str(kinds).replace(",", " ").split() if isinstance(kinds, str) or not isinstance(kinds, Iterable) else kinds
+    chosen = {str(name).lower() for name in names} - {"none"}
+    if unknown := sorted(chosen - {*KINDS, "all"}):
+        raise SettingsError(f"{unknown[0]!r} cannot be protected. Give all, none, or some of: {', '.join(KINDS)}.")
+    return tuple(kind for kind in KINDS if kind in chosen or "all" in chosen)
+
+
+def protected_kinds(chosen: Iterable[str] | None, languages: object, split: bool) -> tuple[str, ...]:
+    """A model that names no languages may be no translator: one for dates must be given `14/05/1990`."""
+    if not split:
+        return ()
+    return tuple(chosen) if chosen is not None else KINDS if languages else ()
+
+
+@functools.cache
+def span_automaton(kinds: tuple[str, ...], has_language_tags: bool) -> Automaton:
+    """Label each character with the `Kind` of the span that it is in."""
+    return Automaton(
+        [
+            *([Rule(Kind.LANGUAGE, _LANGUAGE_TAG, before=_SENTENCE_START)] if has_language_tags else []),
+            *(rule for kind, rules in _RULES.items() if kind in kinds for rule in rules),
+            Rule(Kind.BREAK, f"[{LINE_BREAKS}]"),
+            Rule(Kind.SOFT_HYPHEN, "\xad", before=r"[\p{L}\p{M}]"),
+        ]
+    )
