@@ -1,5 +1,6 @@
 """The export check: an export is moved to its path only if it translates sample sentences like its model."""
 
+import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,12 @@ from sacrebleu.metrics import CHRF
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.errors import DataError, ModelError, first_line
 from keras_transformer.models.copies import precision_of
+from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.opening import open_export
 from keras_transformer.runtime.results import Translation
 from keras_transformer.text.normalization import SPACE_MARK
 from keras_transformer.text.pieces import parse_model
+from keras_transformer.text.target_languages import tag
 from keras_transformer.translator.translator import Translator
 
 MOST_SAMPLES = 100
@@ -52,11 +55,16 @@ class ExportCheck:
     """Holds the translations of the very translator that the user gave, never those of a copy."""
 
     def __init__(
-        self, translator: Translator, beam: int, samples: Sequence[str] | None = None, quantized: bool = False
+        self,
+        translator: Translator,
+        beam: int,
+        samples: Sequence[str] | None = None,
+        quantized: bool = False,
+        glossary: Mapping[str, str] | None = None,
     ) -> None:
         texts = _generated(translator) if samples is None else _usable(samples)
         self._sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
-        self._expected = [found[0] for found in translator.search(self._sentences, beam)]
+        self._expected = [found[0] for found in translator.search(self._sentences, beam, glossary=glossary)]
         if all(translation.status.refused for translation in self._expected):
             raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
         # An export of a half-precision model is in float32, so there too one of the two has rounded numbers.
@@ -81,6 +89,7 @@ class ExportCheck:
                 export = open_export(draft)
                 export.warm_up(warmup or {})
                 found = [translate(self._sentences) for translate in export.execution_modes()]
+                _check_stage(export, self._sentences[0])
             except ModelError as error:
                 cause = first_line(error.__cause__ or error)
                 raise ModelError(f"{path} was not written: the export does not run ({cause}).") from error
@@ -90,6 +99,20 @@ class ExportCheck:
                 if need := _unmet_need(report, self._rounded):
                     raise ModelError(f"{path} was not written: {report}. An export needs {need}. {self._advice}.")
         return reports[0]
+
+
+def _check_stage(export: ExportedTranslator, sample: str) -> None:
+    """The samples may all be plain sentences, which go past the export's text stage."""
+    if export.metadata.has_stage:
+        code, rest = export.target_languages.split(sample)
+        text = f"{tag(code)}1. <b>{rest}</b>\n\n{rest} 🙂"
+        (own,), ((in_python,),) = export.translate_as_an_app([text]), export.search([text])
+        if _layout(own.text) != _layout(in_python.text):
+            raise ModelError(f"its text stage gives {own.text!r} in place of {in_python.text!r}")
+
+
+def _layout(text: str) -> list[str]:
+    return re.findall("^1\\. |</?b>|\n|🙂$", text)
 
 
 def _unmet_need(report: Report, rounded: bool) -> str | None:

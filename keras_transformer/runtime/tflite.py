@@ -44,7 +44,7 @@ class TFLiteTranslator(ExportedTranslator):
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
         self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
-        # The file of a model with no cached step has no batches, unless it needs them to get past its text stage.
+        # A model with no cached step has batches of one, or in a file with no text stage perhaps none.
         self._can_read = "_read" in signatures
         sources = signatures["_translate_batch"].get_input_details()["sources"] if self._can_read else None
         self._has_batches = sources is not None and sources["shape_signature"][0] != 1

@@ -46,6 +46,11 @@ class TranslationGraph:
     def max_translation_length(self) -> int:
         return int(self.default_max_length(self.max_length))
 
+    @property
+    def surely_fitting_bytes(self) -> int:
+        """A plain sentence has at most a token for each byte, one for its first space, and its prompt."""
+        return self.max_length - 1 - max(map(len, self.source.prompt_table.rows))
+
     def default_max_length(self, lengths: Any) -> Any:
         """Return the most tokens of a translation, for sources of these lengths."""
         return self._within_positions(default_max_length(lengths, self.length_ratio))

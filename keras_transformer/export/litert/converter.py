@@ -12,12 +12,13 @@ from keras_transformer.export.litert.passes.link import custom_operators, link
 from keras_transformer.export.litert.passes.lowering import lower_slices
 from keras_transformer.export.litert.unsupported import explain_failure, explain_operators
 from keras_transformer.runtime.metadata import Metadata
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.translator.graph import TranslationGraph
 
 
-def convert(graph: TranslationGraph, metadata: Metadata) -> bytes:
+def convert(graph: TranslationGraph, metadata: Metadata, stage: TextStage | None) -> bytes:
     """Return the converter's float32 file, for `with_builtins`."""
-    model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata).signatures()
+    model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata, stage).signatures()
     module = tf.Module()
     module.weights = [weight.value for weight in model.weights]
     with tempfile.TemporaryDirectory() as folder, native_output_hidden():
@@ -41,6 +42,6 @@ def convert(graph: TranslationGraph, metadata: Metadata) -> bytes:
 def with_builtins(converted: bytes) -> Flatbuffer:
     """Return the plain file: the converter's, after the passes without which the stock runtime cannot run it."""
     file = Flatbuffer(converted)
-    link(file, callee="search", main="translate")
+    link(file, main="translate")
     lower_slices(file)
     return file

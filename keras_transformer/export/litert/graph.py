@@ -8,12 +8,14 @@ import tensorflow as tf
 from keras_transformer.decoding.task import CacheGrowth, Step
 from keras_transformer.export.litert.cache import SharedCache
 from keras_transformer.export.litert.passes.link import call_placeholder
-from keras_transformer.export.litert.text.arrays import length
 from keras_transformer.export.litert.text.detokenizer import GraphDetokenizer
+from keras_transformer.export.litert.text.stage import GraphStage
 from keras_transformer.export.litert.text.tokenizer import GraphTokenizer
+from keras_transformer.export.tensors.vectors import length
 from keras_transformer.runtime.limits import max_bytes, refusal
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Status
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.translator.decoders import uncached_decoder
 from keras_transformer.translator.graph import TranslationGraph, run_search, with_end
 
@@ -23,29 +25,37 @@ Outputs = dict[str, tf.Tensor]
 class TFLiteGraph:
     """A source is a sentence's ids and the end id, so it is never empty, which some LiteRT kernels cannot handle."""
 
-    def __init__(self, graph: TranslationGraph, metadata: Metadata) -> None:
+    def __init__(self, graph: TranslationGraph, metadata: Metadata, stage: TextStage | None) -> None:
         self._graph, self._metadata_json, self._beam = graph, metadata.to_json(), metadata.beam
         self._tokenize = GraphTokenizer(graph.source)
         self._detokenize = GraphDetokenizer(graph.target)
+        self._stage = stage and GraphStage(stage, metadata.max_bytes, graph.surely_fitting_bytes)
 
     def signatures(self) -> dict[str, Any]:
-        """`search` is for the others to call. Those with an underscore are for this package's own use."""
+        """The public ones come first. Those with an underscore are for this package, and the rest for each other."""
         text = tf.TensorSpec([None], tf.uint8, "text")
         sources = tf.TensorSpec([None if self._graph.cached else 1, None], tf.int32, "sources")
-        batches = {"_read": (self._read, [text]), "_translate_batch": (self._translate_batch, [sources])}
         functions = {
-            "translate": (self._translate, [text]),
+            "translate": (self._stage.translate if self._stage else self._translate_whole, [text]),
             "translate_ids": (self._translate_ids, [tf.TensorSpec([None], tf.int32, "ids")]),
             "metadata": (self._metadata, []),
-            **(batches if self._graph.cached else {}),
+            "_read": (self._read, [text]),
+            "_translate_batch": (self._translate_batch, [sources]),
             "search": (self._search, [sources]),
         }
+        if self._stage:
+            functions |= {"sentence": (self._sentence, [text]), "stage": (self._stage.run, [text])}
         return {name: tf.function(*function, autograph=False) for name, function in functions.items()}
 
-    def _translate(self, text: tf.Tensor) -> Outputs:
+    def _translate_whole(self, text: tf.Tensor) -> Outputs:
+        outputs = self._sentence(text)
+        return {**outputs, "translation": outputs["translation"][:-1]}
+
+    def _sentence(self, text: tf.Tensor) -> Outputs:
+        """The translation is followed by `END_OF_TEXT`."""
         ids, outputs = _search_one(**self._read(text))
         ended = tf.pad(ids, [[0, 1]], constant_values=self._detokenize.end_id)
-        return {"translation": self._detokenize(tf.reshape(ended, [1, -1]))[:-1], **outputs}
+        return {"translation": self._detokenize(tf.reshape(ended, [1, -1])), **outputs}
 
     def _translate_ids(self, ids: tf.Tensor) -> Outputs:
         source = self._graph.source
@@ -118,4 +128,4 @@ def _search_one(source: tf.Tensor, refusal: tf.Tensor) -> tuple[tf.Tensor, Outpu
 
 def _call_search(sources: tf.Tensor) -> list[tf.Tensor]:
     """Return the outputs of `search`, each as a vector."""
-    return call_placeholder([sources], [tf.int32, tf.int32, tf.float32, tf.int32])
+    return call_placeholder("search", [sources], [tf.int32, tf.int32, tf.float32, tf.int32])

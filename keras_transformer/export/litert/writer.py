@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -26,12 +26,14 @@ def tflite(
     beam: int = DEFAULT_BEAM,
     quantize: Literal["int8"] | None = None,
     samples: Sequence[str] | None = None,
+    glossary: Mapping[str, str] | None = None,
     overwrite: bool = False,
 ) -> Report:
     """Write one `.tflite` file, atomically, that needs nothing but the stock LiteRT runtime.
 
     Its signatures are `translate` (`text` uint8[n] to `translation` uint8[m], `score`, `status`), `translate_ids`
     (`ids` int32[n] to `translation_ids` int32[m], `score`, `status`) and `metadata` (to `json` uint8[k]).
+    `translate` takes any text: the text stage is built in, with the translator's `protect` and this `glossary`.
 
     `quantize="int8"` stores each weight matrix in a quarter of the space. The file is written only if it translates
     `samples`, by default text made from the vocabulary, like the translator.
@@ -41,9 +43,9 @@ def tflite(
     if quantize not in (None, "int8"):
         raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
     check_destination(Path(path), "tflite", overwrite)
-    check = ExportCheck(translator, beam, samples, quantized=quantize is not None)
-    graph = translator.for_inference().graph()
-    converted = convert(graph, translator.metadata(beam, None))
+    check = ExportCheck(translator, beam, samples, quantized=quantize is not None, glossary=glossary)
+    graph, stage = translator.for_inference().graph(), translator.stage(glossary)
+    converted = convert(graph, translator.metadata(beam, stage), stage)
 
     def write(rewrites: Sequence[Rewrite], draft: Path) -> None:
         draft.write_bytes(finish(converted, graph, rewrites, quantize))

@@ -1,12 +1,16 @@
 """What the SavedModel's signatures compute. Every input and output has one row a sentence, so a server can batch."""
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_transformer.decoding.task import IMPOSSIBLE
+from keras_transformer.export.serving.stage import ServingStage, is_utf8
 from keras_transformer.runtime.limits import max_bytes, refusal
 from keras_transformer.runtime.results import Status
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.text.tensor_tokenizer import TensorTokenizer
 from keras_transformer.translator.graph import TranslationGraph
 
@@ -31,11 +35,18 @@ class ServingGraph:
         self.module.source = graph.source.as_module()
         self.module.target = self.module.source if graph.source == graph.target else graph.target.as_module()
 
-    def beam_search(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: columns[:, 0] for name, columns in self._search(text, self._beam, 1).items()}
+    def signatures(self, stage: TextStage | None, max_text_bytes: int) -> dict[str, Any]:
+        """`_sentences` goes past the text stage, for this package to put its own around it."""
+        beam_search, greedy = (_traced(functools.partial(self._best, beam=beam), "text") for beam in (self._beam, 1))
+        signatures = {"n_best": _traced(self.n_best, "text"), "score": _traced(self.score, "text", "translation")}
+        if stage is None:
+            return {"serving_default": beam_search, "greedy": greedy, **signatures}
+        staged = ServingStage(stage, max_text_bytes, self._graph.surely_fitting_bytes, beam_search, greedy)
+        texts = {"serving_default": _traced(staged.beam_search, "text"), "greedy": _traced(staged.greedy, "text")}
+        return {**texts, **signatures, "_sentences": beam_search}
 
-    def greedy(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: columns[:, 0] for name, columns in self._search(text, 1, 1).items()}
+    def _best(self, text: tf.Tensor, beam: int) -> dict[str, tf.Tensor]:
+        return {name: columns[:, 0] for name, columns in self._search(text, beam, 1).items()}
 
     def n_best(self, text: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = self._search(text, self._beam, self._beam)
@@ -66,10 +77,14 @@ class ServingGraph:
         return {name: tf.ensure_shape(output, [None, n_best]) for name, output in outputs.items()}
 
 
+def _traced(function: Callable[..., dict[str, tf.Tensor]], *inputs: str) -> Any:
+    return tf.function(function, [tf.TensorSpec([None], tf.string, name) for name in inputs], autograph=False)
+
+
 def _tokenize(tokenizer: TensorTokenizer, text: tf.Tensor, max_tokens: int) -> _Sentences:
     size = tf.strings.length(text)
     text = tf.where(size > max_bytes(max_tokens), "", text)
-    is_valid = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace") == text
+    is_valid = is_utf8(text)
     ids, has_language = tokenizer.read(tf.where(is_valid, text, ""))
     lengths = tf.cast(ids.row_lengths(), tf.int32)
     status = refusal(

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import tensorflow as tf
@@ -14,6 +14,7 @@ from keras_transformer.export.serving.graph import ServingGraph
 from keras_transformer.export.serving.warmup import write_warmup
 from keras_transformer.export.verify import ExportCheck, Report
 from keras_transformer.runtime.metadata import METADATA_FILE
+from keras_transformer.text.stage.program import TextStage
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.translator import Translator
 
@@ -26,13 +27,16 @@ def saved_model(
     *,
     beam: int = DEFAULT_BEAM,
     samples: Sequence[str] | None = None,
+    glossary: Mapping[str, str] | None = None,
     overwrite: bool = False,
 ) -> Report:
     """Write a SavedModel folder with warm-up requests for TF Serving, atomically.
 
     The signatures `serving_default` (beam search) and `greedy` map `text` string[batch] to `translation`
     string[batch], `score` float32[batch] and `status` int32[batch]. `n_best` gives the same as [batch, beam], and
-    `count` int32[batch]. `score` maps `text` and `translation` to `score` and `status`. Each text is one sentence.
+    `count` int32[batch]. `score` maps `text` and `translation` to `score` and `status`.
+    The first two take any text, through the text stage with the translator's `protect` and this `glossary`. The other
+    two take one plain sentence.
 
     The folder is written only if it translates `samples`, by default text made from the vocabulary, like the
     translator. The samples are not stored.
@@ -40,21 +44,18 @@ def saved_model(
     require_tensorflow("Export")
     beam = choose_beam(beam)
     check_destination(Path(path), "saved_model", overwrite)
-    check, requests = ExportCheck(translator, beam, samples), _warmup_requests(translator)
-    return check.write(Path(path), functools.partial(_write, translator.for_inference(), beam, requests), requests)
+    check, requests = ExportCheck(translator, beam, samples, glossary=glossary), _warmup_requests(translator)
+    write = functools.partial(_write, translator.for_inference(), translator.stage(glossary), beam, requests)
+    return check.write(Path(path), write, requests)
 
 
-def _write(translator: Translator, beam: int, requests: _Requests, folder: Path) -> None:
+def _write(translator: Translator, stage: TextStage | None, beam: int, requests: _Requests, folder: Path) -> None:
     graph = ServingGraph(translator.graph(), beam)
-    calls = {"serving_default": graph.beam_search, "greedy": graph.greedy, "n_best": graph.n_best, "score": graph.score}
-    signatures = {
-        name: tf.function(call, [tf.TensorSpec([None], tf.string, key) for key in requests[name]], autograph=False)
-        for name, call in calls.items()
-    }
+    signatures = graph.signatures(stage, translator.max_bytes)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
     write_warmup(folder, requests)
-    (folder / METADATA_FILE).write_bytes(translator.metadata(beam, None).to_json())
+    (folder / METADATA_FILE).write_bytes(translator.metadata(beam, stage).to_json())
 
 
 def _warmup_requests(translator: Translator) -> _Requests:

@@ -41,6 +41,10 @@ class Arrays(ABC):
     def range(self, count: Vector) -> Vector: ...
 
     @abstractmethod
+    def full(self, count: Vector, value: float) -> Vector:
+        """Never write `vector * 0` for this: TFLite's converter makes that an empty constant."""
+
+    @abstractmethod
     def size(self, values: Vector) -> Vector: ...
 
     @abstractmethod
@@ -137,6 +141,9 @@ class NumpyArrays(Arrays):
 
     def range(self, count: Vector) -> Vector:
         return np.arange(count)
+
+    def full(self, count: Vector, value: float) -> Vector:
+        return np.full(count, value)
 
     def size(self, values: Vector) -> Vector:
         return len(values)

@@ -59,6 +59,11 @@ class Reader:
     def _step(self, state: int, point: int) -> int:
         return self.reachable(0 if point == END else state) & self._automaton.positions_of(point)
 
+    def steps(self, state: int, points: Sequence[int]) -> list[int]:
+        """`step` for each of these code points, with nothing remembered."""
+        reachable, positions_of = self._reachable(state), self._automaton.positions_of
+        return [(self._starts if point == END else reachable) & positions_of(point) for point in points]
+
     def states(self, points: Sequence[int]) -> list[int]:
         return list(itertools.accumulate(points, self.step, initial=0))[1:]
 

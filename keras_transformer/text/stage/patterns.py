@@ -70,7 +70,8 @@ _RULES = {
     "markup": [
         Rule(Kind.EMPTY_TAG, _COMMENT),
         Rule(Kind.BREAK, f"</?{_BLOCK}{_ATTRIBUTES}/?>"),
-        Rule(Kind.EMPTY_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}/>|<{_VOID}{_ATTRIBUTES}>"),
+        Rule(Kind.EMPTY_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}/>"),
+        Rule(Kind.EMPTY_TAG, f"<{_VOID}{_ATTRIBUTES}>"),
         Rule(Kind.OPENING_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}>|<[0-9]+>"),
         Rule(Kind.CLOSING_TAG, rf"</({_TAG_NAME}|[0-9]+)\s*>"),
         Rule(Kind.VALUE, _ENTITY),

@@ -81,14 +81,14 @@ class TextStage:
         text = _with_joints(xp, text, spans)
         attempts = xp.where(self._in_sentence(xp, spans.symbols(xp, text)), 0, _DONE)
         places, count = xp.count_since(text != END, text == END), xp.sum(text == END)
-        start = _Progress(text, attempts, places, xp.range(count) * 0.0, xp.range(count * _STATUSES) * 0)
+        start = _Progress(text, attempts, places, xp.full(count, 0.0), xp.full(count * _STATUSES, 0))
         end = xp.loop(
             lambda progress: xp.sum(progress.attempts != _DONE) > 0,
             lambda progress: self._round(xp, progress, spans, model),
             start,
         )
 
-        statuses = xp.range(count) * 0
+        statuses = xp.full(count, 0)
         for status in (Status.REACHED_LIMIT, Status.TOO_LONG, Status.INVALID):
             statuses = xp.where(end.statuses[xp.range(count) * _STATUSES + status] > 0, status, statuses)
         is_refused = (statuses == Status.TOO_LONG) | (statuses == Status.INVALID)
@@ -143,7 +143,7 @@ class TextStage:
         attempts = xp.where(is_cut_space, _DONE, attempts + is_retried[row_of])
         text = xp.concat(xp.where(is_settled[row_of], DROPPED, text), new_text)
         order = order[text[order] != DROPPED]
-        done = new_text * 0 + _DONE
+        done = xp.full(xp.size(new_text), _DONE)
         return _Progress(
             text[order], xp.concat(attempts, done)[order], xp.concat(places, done)[order], scores, statuses
         )

@@ -3,9 +3,9 @@
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.export.litert.text.arrays import compress, concatenated_ranges, length, lookup, windows
 from keras_transformer.export.litert.text.normalizer import parse_supported_model
 from keras_transformer.export.litert.text.utf8 import NEVER_VALID, read_characters
+from keras_transformer.export.tensors.vectors import compress, concatenated_ranges, length, lookup, windows
 from keras_transformer.runtime.metadata import END_OF_TEXT
 from keras_transformer.text.normalization import SPACE_MARK, UNPRINTABLE
 from keras_transformer.text.tokenizer import Tokenizer

@@ -9,8 +9,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from keras_transformer.errors import ModelError
-from keras_transformer.export.litert.text.arrays import compress, concatenated_ranges, follow, length, lookup, windows
 from keras_transformer.export.litert.text.utf8 import NEVER_VALID, read_characters, starts_character
+from keras_transformer.export.tensors.vectors import compress, concatenated_ranges, follow, length, lookup, windows
 from keras_transformer.text.normalization import SPACE_MARK, silence_sentencepiece
 from keras_transformer.text.pieces import parse_model
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.export.litert.text.arrays import length, lookup
+from keras_transformer.export.tensors.vectors import length, lookup
 from keras_transformer.text.prompts import PromptTable
 from keras_transformer.text.target_languages import CODE_CHARACTER, LONGEST_CODE, tag
 

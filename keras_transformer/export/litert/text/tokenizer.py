@@ -4,11 +4,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.export.litert.text.arrays import column, compress, follow, length, lookup, window_indices
 from keras_transformer.export.litert.text.matcher import GraphMatcher
 from keras_transformer.export.litert.text.normalizer import GraphNormalizer
 from keras_transformer.export.litert.text.prompts import GraphPrompts
 from keras_transformer.export.litert.text.utf8 import write_characters
+from keras_transformer.export.tensors.vectors import column, compress, follow, length, lookup, window_indices
 from keras_transformer.text.pieces import Pieces
 from keras_transformer.text.tokenizer import Tokenizer
 

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from keras_transformer.export.litert.text.arrays import column, lookup, windows
+from keras_transformer.export.tensors.vectors import column, lookup, windows
 
 NEVER_VALID = 0xFF
 """A byte that is no part of any character."""

@@ -12,13 +12,16 @@ from numpy.typing import ArrayLike
 _WORTH_A_CAST = 2048
 
 
-def lookup(table: ArrayLike, indices: tf.Tensor) -> tf.Tensor:
-    """Return `table[indices]` as int32, storing a large table in the narrowest type that holds it."""
+def constant_table(table: ArrayLike) -> tf.Tensor:
+    """Store a large table of whole numbers in the narrowest type that holds it."""
     values = np.asarray(table)
-    if values.size < _WORTH_A_CAST:
-        return tf.gather(values.astype(np.int32), indices)
-    dtype = next(t for t in (np.uint8, np.int16, np.int32) if np.array_equal(values.astype(t), values))
-    return tf.cast(tf.gather(values.astype(dtype), indices), tf.int32)
+    types = (np.int32,) if values.size < _WORTH_A_CAST else (np.uint8, np.int16, np.int32)
+    return tf.constant(next(values.astype(dtype) for dtype in types if np.array_equal(values.astype(dtype), values)))
+
+
+def lookup(table: ArrayLike | tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    """Return `table[indices]` as int32."""
+    return tf.cast(tf.gather(table if tf.is_tensor(table) else constant_table(table), indices), tf.int32)
 
 
 def length(vector: tf.Tensor) -> tf.Tensor:

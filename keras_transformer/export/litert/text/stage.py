@@ -1,0 +1,94 @@
+"""The text stage in TFLite builtins, around the file's translation of one sentence."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_transformer.export.litert.passes.link import call_placeholder
+from keras_transformer.export.litert.text.utf8 import read_characters, starts_character, write_characters
+from keras_transformer.export.tensors.arrays import TensorArrays, TensorVector
+from keras_transformer.export.tensors.vectors import compress, length
+from keras_transformer.runtime.metadata import END_OF_TEXT
+from keras_transformer.runtime.results import Status
+from keras_transformer.text.stage.program import Sentences, TextStage, Translations
+from keras_transformer.text.stage.symbols import END
+
+Outputs = dict[str, tf.Tensor]
+
+_REPLACEMENT = 0xFFFD
+
+
+def _write_row(rows: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
+    written = keras.ops.slice_update(rows, index * np.eye(rows.shape.rank, dtype=np.int32)[0], tf.expand_dims(row, 0))
+    written.set_shape(rows.shape)
+    return written
+
+
+_XP = TensorArrays(_write_row)
+
+
+class GraphStage:
+    """`translate` calls the file's subgraphs `sentence` and `stage`. `run` is the second, and calls the first."""
+
+    def __init__(self, stage: TextStage, max_bytes: int, plain_bytes: int) -> None:
+        self._stage, self._max_bytes, self._plain_bytes = stage, max_bytes, plain_bytes
+
+    def translate(self, text: tf.Tensor) -> Outputs:
+        size = length(text)
+        rows = _as_rows(_framed(text[: max(self._plain_bytes, 0)]))
+        unusual = tf.reduce_sum(self._stage.unusual(_XP, TensorVector(rows)).tensor)
+        # LiteRT prepares even an unused branch, as far as its first shape that depends on a value: hence the slice.
+        score, status, translation = tf.cond(
+            tf.equal(unusual, 0) & (size <= self._plain_bytes),
+            lambda: _call("sentence", text),
+            lambda: _call("stage", text[: tf.minimum(size, self._max_bytes + 1)]),
+        )
+        return {"translation": translation[:-1], "score": tf.reshape(score, []), "status": tf.reshape(status, [])}
+
+    def run(self, text: tf.Tensor) -> Outputs:
+        """The translation is followed by `END_OF_TEXT`."""
+        data = _framed(text)
+        is_valid = tf.equal(tf.reduce_sum(read_characters(data)[0]), length(text))
+        refusal = tf.where(is_valid, int(Status.OK), int(Status.INVALID))
+        refusal = tf.where(length(text) > self._max_bytes, int(Status.TOO_LONG), refusal)
+        rows = _as_rows(data)
+        rows = tf.concat([rows[: tf.where(refusal > 0, 1, length(rows) - 1)], [END]], 0)
+        translation, scores, statuses = self._stage.translate(_XP, TensorVector(rows), _translate_sentences)
+        data = _as_bytes(translation.tensor)
+        return {"translation": data[1:], "score": scores.tensor[1], "status": statuses.tensor[1] + refusal}
+
+
+def _call(callee: str, text: tf.Tensor) -> list[tf.Tensor]:
+    return call_placeholder(callee, [text], [tf.float32, tf.int32, tf.uint8])
+
+
+def _translate_sentences(sentences: Sentences) -> Translations:
+    data = _as_bytes(sentences.text.tensor)
+    ends = compress(tf.range(length(data)), tf.equal(data, END_OF_TEXT))
+
+    def add_one(row: tf.Tensor, *so_far: tf.Tensor) -> list[tf.Tensor]:
+        found = _call("sentence", data[tf.gather(ends, row - 1) + 1 : tf.gather(ends, row)])
+        return [row + 1, *(tf.concat(parts, 0) for parts in zip(so_far, found, strict=True))]
+
+    start = [tf.constant(1), tf.zeros([1]), tf.zeros([1], tf.int32), data[:1]]
+    shapes = [tf.TensorShape([]), *[tf.TensorShape([None])] * 3]
+    _, scores, statuses, texts = tf.while_loop(lambda row, *_: row < length(ends), add_one, start, shapes)
+    return Translations(*map(TensorVector, (_as_rows(tf.cast(texts, tf.int32)), scores, statuses)))
+
+
+def _framed(text: tf.Tensor) -> tf.Tensor:
+    return tf.pad(tf.cast(text, tf.int32), [[1, 1]], constant_values=END_OF_TEXT)
+
+
+def _as_rows(data: tf.Tensor) -> tf.Tensor:
+    """int32[n] bytes → code points. `END_OF_TEXT` becomes `END`, and any other broken character U+FFFD."""
+    points = read_characters(data)[1]
+    points = tf.where(points >= 0, points, tf.where(tf.equal(data, END_OF_TEXT), END, _REPLACEMENT))
+    return compress(points, starts_character(data))
+
+
+def _as_bytes(rows: tf.Tensor) -> tf.Tensor:
+    sizes, data = write_characters(rows)
+    is_end = tf.equal(rows, END)
+    data = tf.where(tf.reshape(is_end, [-1, 1]), END_OF_TEXT, data)
+    return tf.cast(compress(data, tf.gather(np.tri(5, 4, -1, bool), tf.where(is_end, 1, sizes))), tf.uint8)

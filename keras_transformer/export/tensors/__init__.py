@@ -1,0 +1,1 @@
+"""Text as vectors of numbers in a TensorFlow graph, for both kinds of export."""
