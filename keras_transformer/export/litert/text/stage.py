@@ -54,7 +54,7 @@ class GraphStage:
         rows = _as_rows(data)
         rows = tf.concat([rows[: tf.where(refusal > 0, 1, length(rows) - 1)], [END]], 0)
         translation, scores, statuses = self._stage.translate(_XP, TensorVector(rows), _translate_sentences)
-        data = _as_bytes(translation.tensor)
+        data = tf.cast(_as_bytes(translation.tensor), tf.uint8)
         return {"translation": data[1:], "score": scores.tensor[1], "status": statuses.tensor[1] + refusal}
 
 
@@ -67,10 +67,10 @@ def _translate_sentences(sentences: Sentences) -> Translations:
     ends = compress(tf.range(length(data)), tf.equal(data, END_OF_TEXT))
 
     def add_one(row: tf.Tensor, *so_far: tf.Tensor) -> list[tf.Tensor]:
-        found = _call("sentence", data[tf.gather(ends, row - 1) + 1 : tf.gather(ends, row)])
+        found = _call("sentence", tf.cast(data[tf.gather(ends, row - 1) + 1 : tf.gather(ends, row)], tf.uint8))
         return [row + 1, *(tf.concat(parts, 0) for parts in zip(so_far, found, strict=True))]
 
-    start = [tf.constant(1), tf.zeros([1]), tf.zeros([1], tf.int32), data[:1]]
+    start = [tf.constant(1), tf.zeros([1]), tf.zeros([1], tf.int32), tf.constant([END_OF_TEXT], tf.uint8)]
     shapes = [tf.TensorShape([]), *[tf.TensorShape([None])] * 3]
     _, scores, statuses, texts = tf.while_loop(lambda row, *_: row < length(ends), add_one, start, shapes)
     return Translations(*map(TensorVector, (_as_rows(tf.cast(texts, tf.int32)), scores, statuses)))
@@ -88,7 +88,8 @@ def _as_rows(data: tf.Tensor) -> tf.Tensor:
 
 
 def _as_bytes(rows: tf.Tensor) -> tf.Tensor:
+    """The result is int32: LiteRT takes uint8 for quantised numbers, and aborts on comparing them."""
     sizes, data = write_characters(rows)
     is_end = tf.equal(rows, END)
     data = tf.where(tf.reshape(is_end, [-1, 1]), END_OF_TEXT, data)
-    return tf.cast(compress(data, tf.gather(np.tri(5, 4, -1, bool), tf.where(is_end, 1, sizes))), tf.uint8)
+    return compress(data, tf.gather(np.tri(5, 4, -1, bool), tf.where(is_end, 1, sizes)))
