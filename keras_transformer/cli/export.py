@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
-from keras_transformer.cli.models import ModelOptions
+from keras_transformer.cli.model_options import Glossary, Imports, NoSplit, Prompt, Protect, TargetLanguage
+from keras_transformer.cli.models import ModelOptions, read_glossary
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -32,13 +32,16 @@ def export(
     no_split: NoSplit = False,
     modules: Imports = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
+    glossary: Glossary = None,
+    protect: Protect = None,
 ) -> None:
     """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
     if quantize and artefact_format != "tflite":
         raise SettingsError("--quantize is for --format tflite. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
-    translator = ModelOptions(target_language, prompt, no_split, modules).open_keras(model)
+    options = ModelOptions(target_language, prompt, no_split, modules, protect, read_glossary(glossary))
+    translator = options.open_keras(model)
     from keras_transformer import export as writers
 
     if artefact_format == "tflite":

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keras_transformer.base.terminal import say
-from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, Protect, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
 from keras_transformer.errors import ModelError
 
@@ -21,12 +21,13 @@ def import_model(
     no_split: NoSplit = False,
     modules: Imports = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file at --out.")] = False,
+    protect: Protect = None,
 ) -> None:
     """Turn a T5 or Marian (OPUS-MT) checkpoint into a model that translates, fine-tunes and exports."""
     from keras_transformer.pretrained.checkpoint import Checkpoint
     from keras_transformer.pretrained.families import family_of, import_checkpoint
 
-    options = ModelOptions(target_language, prompt, no_split, modules)
+    options = ModelOptions(target_language, prompt, no_split, modules, protect)
     if out.suffix != ".keras" or out.is_dir():
         raise ModelError(f"--out {out} must name a file that ends in .keras.")
     if out.exists() and not force:
@@ -36,6 +37,7 @@ def import_model(
         raise ModelError(f'{checkpoint} has the model_type "bert", which cannot translate. In Python, use load_bert.')
     options.start_keras()
     translator = import_checkpoint(opened, target_language, prompt, split=not no_split)
+    translator.protect = protect
     translator.save(out)
     direction = f", from {' to '.join(translator.languages)}" if translator.languages else ""
     say(f"Wrote {out}: {translator.model.count_params():,} parameters{direction}.")

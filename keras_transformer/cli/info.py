@@ -46,15 +46,25 @@ def _rows(found: "Description") -> Iterator[tuple[str, str]]:
         yield "shape", " ".join(f"{name}={_as_setting(value)}" for name, value in _notable(found).items())
     yield "size", f"{found.size / 1e6:.1f} MB" + (f", {found.parameters:,} parameters" if found.parameters else "")
     yield "precision", found.precision + (f", stored as {found.stored_as}" if found.stored_as else "")
-    unit = "a sentence" if found.split else "a text"
-    yield (
-        "limits",
-        f"{found.max_length:,} tokens{f' and {found.max_bytes:,} bytes' if found.max_bytes else ''} in {unit}",
-    )
+    yield "limits", _limits(found)
     if found.split is not None:
         yield "sentences", "translated one by one" if found.split else "not split: each text goes to the model whole"
+    if found.split:
+        no_stage = "only when run from Python: export it again to put the text stage inside"
+        yield "protects", no_stage if found.protect is None else ", ".join(found.protect) or "nothing"
+    if found.glossary_terms:
+        yield "glossary", f"{found.glossary_terms:,} terms"
     if found.beam is not None:
         yield "beam", f"{found.beam}, {'by default' if found.format == 'keras' else 'built in'}"
+
+
+def _limits(found: "Description") -> str:
+    tokens, unit = f"{found.max_length:,} tokens", "a sentence" if found.split else "a text"
+    if found.max_bytes is None:
+        return f"{tokens} in {unit}"
+    if found.split and found.format != "keras" and found.protect is not None:
+        return f"{tokens} in a sentence, and {found.max_bytes:,} bytes in a text from an app"
+    return f"{tokens} and {found.max_bytes:,} bytes in {unit}"
 
 
 def _notable(found: "Description") -> dict[str, Any]:

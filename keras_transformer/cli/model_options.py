@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from keras_transformer.text.stage.patterns import KINDS
+
 _MODELS = "A run folder, a .keras file, a SavedModel folder, a .tflite file, or starter (Chinese to English)."
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODELS)]
 ModelOrStarter = Annotated[Path | None, typer.Argument(metavar="[MODEL]", help=f"{_MODELS} Default: starter.")]
@@ -21,7 +23,15 @@ Prompt = Annotated[
     typer.Option(metavar="TEXT", help='Text that the model reads before each sentence, such as "summarize: ".'),
 ]
 NoSplit = Annotated[
-    bool, typer.Option("--no-split", help="Give each text to the model whole, not sentence by sentence.")
+    bool, typer.Option("--no-split", help="Turn the text stage off: give each text to the model whole and as it is.")
+]
+Protect = Annotated[
+    str | None,
+    typer.Option(metavar="KINDS", help=f"What to keep from the model: all, none, or some of {','.join(KINDS)}."),
+]
+Glossary = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Terms and the translations that they must get: two columns, as for --data."),
 ]
 Imports = Annotated[
     list[str] | None,

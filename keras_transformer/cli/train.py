@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from keras_transformer.cli import corpus_options as corpus
-from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
+from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, Protect, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
 from keras_transformer.errors import SettingsError
 from keras_transformer.training.process import tune_process
@@ -41,6 +41,7 @@ def train(
     prompt: Prompt = None,
     no_split: NoSplit = False,
     modules: Imports = None,
+    protect: Protect = None,
 ) -> None:
     """Train a translator. With no budget, training ends when validation stops improving."""
     if target_language is not None and start_from is None:
@@ -48,7 +49,7 @@ def train(
     if prompt is not None and start_from is None:
         raise SettingsError("--prompt is for fine-tuning with --from. A new model has no use for one, so leave it out.")
     options = ModelOptions(target_language, prompt, no_split, modules)
-    flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed}
+    flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed, "protect": protect}
     given = gather_settings(
         config, assignments or [], {**flags, "languages": languages, "split": False if no_split else None}
     )

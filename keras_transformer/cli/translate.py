@@ -9,8 +9,17 @@ import typer
 
 from keras_transformer.base.model_paths import packaged_starter
 from keras_transformer.cli.corpus_options import Encoding
-from keras_transformer.cli.model_options import Beam, Imports, ModelOrStarter, NoSplit, Prompt, TargetLanguage
-from keras_transformer.cli.models import ModelOptions
+from keras_transformer.cli.model_options import (
+    Beam,
+    Glossary,
+    Imports,
+    ModelOrStarter,
+    NoSplit,
+    Prompt,
+    Protect,
+    TargetLanguage,
+)
+from keras_transformer.cli.models import ModelOptions, read_glossary
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import SearchOptions, choose_beam
@@ -35,6 +44,8 @@ def translate(
     prompt: Prompt = None,
     no_split: NoSplit = False,
     modules: Imports = None,
+    glossary: Glossary = None,
+    protect: Protect = None,
     prefix: Annotated[str | None, _option("TEXT", "Start every translation with this text.")] = None,
     prefix_file: Annotated[Path | None, _option("FILE", "Start each translation with its line of this file.")] = None,
     min_length: Annotated[int, _option("N", "The fewest tokens in a translated sentence.")] = 1,
@@ -70,8 +81,9 @@ def translate(
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
     choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
-    with opened_output(output, [input_file, prefix_file]) as file:
-        opened = ModelOptions(target_language, prompt, no_split, modules).open(model or packaged_starter())
+    model_options = ModelOptions(target_language, prompt, no_split, modules, protect, read_glossary(glossary, encoding))
+    with opened_output(output, [input_file, prefix_file, glossary]) as file:
+        opened = model_options.open(model or packaged_starter())
         translator = LineTranslator(opened, beam, count, options, prefixes)
         for results in translator.translate(lines or _texts(text or "", opened.split), name):
             for found in results:

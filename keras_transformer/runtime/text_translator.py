@@ -33,16 +33,17 @@ class TextTranslator:
 
     glossary: Dictionary = NO_GLOSSARY
     """The terms of an export, or of a command's `--glossary`."""
-    _protect: tuple[str, ...] | None = None
+    chosen_protect: tuple[str, ...] | None = None
+    """What `protect` was set to, if it was."""
 
     @property
     def protect(self) -> tuple[str, ...]:
         """The kinds of span that are protected or copied. Unless set, all if the model names languages, else none."""
-        return protected_kinds(self._protect, self.languages, self.split)
+        return protected_kinds(self.chosen_protect, self.languages, self.split)
 
     @protect.setter
     def protect(self, kinds: Kinds | None) -> None:
-        self._protect = None if kinds is None else checked_kinds(kinds)
+        self.chosen_protect = None if kinds is None else checked_kinds(kinds)
 
     @overload
     def translate(

@@ -61,6 +61,7 @@ def train_unigram_model(sentences: Iterable[str], vocabulary_size: int, seed: in
             vocab_size=vocabulary_size,
             hard_vocab_limit=False,
             byte_fallback=True,
+            split_digits=True,  # A model can then learn to copy any number, digit by digit.
             character_coverage=1.0,
             normalizer=normalizer,
             max_sentence_length=_LONGEST_SENTENCE * len(_BOUNDARY),

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_transformer.base.settings import check_value
 from keras_transformer.text.tokenizer import Tokenizer, tokenizer_pair
+from keras_transformer.training.copying import CopyTraining, Ids
 from keras_transformer.training.encoded import EncodedPairs
 
 Batch = tuple[dict[str, np.ndarray], np.ndarray]
@@ -70,11 +71,12 @@ class Batches:
         *,
         seed: int = 0,
         sampling: float | None = None,
+        copying: CopyTraining | None = None,
         fixed_shapes: bool = False,
         row_multiple: int = 1,
     ) -> None:
         """A batch's rows are padded to `row_multiple`, so that it splits evenly among devices."""
-        self.pairs, self.tokens, self.seed = pairs, tokens, seed
+        self.pairs, self.tokens, self.seed, self.copying = pairs, tokens, seed, copying
         self.sampling, self.fixed_shapes, self.row_multiple = sampling, fixed_shapes, row_multiple
         source, target = pairs.lengths.T
         longest = np.maximum(source, target).astype(np.int32) + 1
@@ -124,8 +126,8 @@ class Batches:
 
     def _batch(self, indices: np.ndarray, seed: int) -> Batch:
         sides = [self.pairs.take(indices, side) for side in (0, 1)]
-        if self.sampling is not None:
-            sides = [self._sampled(*sides[side], self.pairs.tokenizers[side], seed + side) for side in (0, 1)]
+        if self.sampling is not None or self.copying is not None:
+            sides = [_in_a_row(side) for side in self._varied(_as_lists(*sides[0]), _as_lists(*sides[1]), seed)]
         rows, widths = len(indices), [int(lengths.max()) + 1 for _, lengths in sides]
         if self.fixed_shapes:
             # The rows follow from the planned width, since sampling can only lengthen a sentence by chance.
@@ -139,11 +141,21 @@ class Batches:
         target[labels == tokenizer.pad_id] = tokenizer.pad_id
         return {"source": source, "target": target}, labels
 
-    def _sampled(self, ids: np.ndarray, lengths: np.ndarray, tokenizer: Tokenizer, seed: int) -> tuple[Any, Any]:
-        assert self.sampling is not None
-        sentences = [sentence.tolist() for sentence in np.split(ids, np.cumsum(lengths)[:-1])]
-        sampled = tokenizer.resample(sentences, self.sampling, seed)
-        return np.fromiter(itertools.chain.from_iterable(sampled), np.int32), np.array(list(map(len, sampled)))
+    def _varied(self, sources: list[Ids], targets: list[Ids], seed: int) -> tuple[list[Ids], list[Ids]]:
+        if self.copying is not None:
+            sources, targets = self.copying(sources, targets, seed)
+        if self.sampling is not None:
+            sources = self.pairs.tokenizers[0].resample(sources, self.sampling, seed)
+            targets = self.pairs.tokenizers[1].resample(targets, self.sampling, seed + 1)
+        return sources, targets
+
+
+def _as_lists(ids: np.ndarray, lengths: np.ndarray) -> list[Ids]:
+    return [sentence.tolist() for sentence in np.split(ids, np.cumsum(lengths)[:-1])]
+
+
+def _in_a_row(sentences: list[Ids]) -> tuple[np.ndarray, np.ndarray]:
+    return np.fromiter(itertools.chain.from_iterable(sentences), np.int32), np.array(list(map(len, sentences)))
 
 
 def _bucket(length: Any) -> Any:

@@ -10,6 +10,8 @@ from keras_transformer.base.terminal import say
 from keras_transformer.data.languages import check_direction
 from keras_transformer.errors import SettingsError
 from keras_transformer.models.config import PRESETS, TransformerConfig
+from keras_transformer.text.stage.patterns import KINDS, checked_kinds, protected_kinds
+from keras_transformer.training.marking import keeps_protected_text
 from keras_transformer.training.settings import DROPOUTS, MODEL_SETTINGS, Settings, model_config
 from keras_transformer.training.survey import Survey
 from keras_transformer.translator.translator import Translator
@@ -31,6 +33,7 @@ _LEAST_PIECES = 1000
 _BYTES_PER_TOKEN, _STEPS_AN_EPOCH, _LEAST_BATCH_TOKENS, _LEAST_WARMUP = 4, 100, 512, 20
 # Dropout for corpora below so many pairs. Larger ones get the preset's.
 _DROPOUT_BELOW = {500_000: 0.2, 50_000: 0.3}
+_COPY_SHARE = 0.15
 
 
 def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None) -> dict[str, Any]:
@@ -55,6 +58,7 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
         values |= _for_fine_tuning(values, given, survey)
 
     values |= {**inherited, **given}
+    values |= _for_the_text_stage(values, given, survey, parent)
     if values["languages"] is not None:
         name = "--languages" if "languages" in given else "the model given with --from"
         first, second = values["languages"].split(",")
@@ -67,6 +71,19 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
             "count the start or the end. Raise the one or lower the other."
         )
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
+
+
+def _for_the_text_stage(
+    values: Mapping[str, Any], given: Mapping[str, Any], survey: Survey, parent: Translator | None
+) -> dict[str, Any]:
+    """A corpus that names no languages may be for another task, such as dates. Its own pairs then decide."""
+    if values["protect"] is not None or not values["split"]:
+        kinds = checked_kinds(values["protect"] or "none")
+    elif parent is not None:
+        kinds = protected_kinds(parent.chosen_protect, values["languages"], split=True)
+    else:
+        kinds = KINDS if values["languages"] or keeps_protected_text(survey.validation) else ()
+    return {"protect": ",".join(kinds) or "none", "copy_share": given.get("copy_share", _COPY_SHARE if kinds else 0.0)}
 
 
 def _for_fine_tuning(values: Mapping[str, Any], given: Mapping[str, Any], survey: Survey) -> dict[str, Any]:

@@ -3,18 +3,20 @@
 import hashlib
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.terminal import printable, say
-from keras_transformer.data.corpus import Corpus
+from keras_transformer.data.corpus import Corpus, Row
 from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.errors import TrainingError
+from keras_transformer.text.stage.patterns import checked_kinds
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.defaults import resolve
 from keras_transformer.training.encoded import EncodedPairs, Tokenizers
+from keras_transformer.training.marking import with_markers
 from keras_transformer.training.run_folder import RunFolder, RunRecord
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.survey import Survey, survey_corpus
@@ -61,16 +63,23 @@ def prepare(
     record = RunRecord.from_json(cluster.broadcast(message))
     if differences := record.differences(values, given, inputs):
         raise TrainingError(f"{folder.path} holds a different run: {differences}. Undo that, or use another --out.")
-    values |= {name: value for name, value in record.settings.items() if name not in FREE}
+    values |= {name: record.setting(name) for name in values if name not in FREE}
 
     source, target = map(Tokenizer.from_config, record.tokenizers)
+    settings = Settings.from_values(values)
     if cluster.is_chief:
         _write_samples(survey.validation, folder)
-        pairs = _stored_ids(survey, (source, target), values["max_length"], folder)
+        pairs = _stored_ids(survey, (source, target), settings, folder)
     else:
-        rows = survey.training_rows("Tokenising")
-        pairs = EncodedPairs.encode(rows, (source, target), values["max_length"], lambda row, reason: None)
+        rows = _as_the_model_meets(survey.training_rows("Tokenising"), settings)
+        pairs = EncodedPairs.encode(rows, (source, target), settings.max_length, lambda row, reason: None)
     return Prepared(values, pairs, survey.validation)
+
+
+def _as_the_model_meets(rows: Iterator[Row], settings: Settings) -> Iterator[Row]:
+    """Put the text stage's markers in place of the spans that it will protect."""
+    kinds = checked_kinds(settings.protect or "none")
+    return (Row(*with_markers(row.source, row.target, kinds), row.file, row.line) for row in rows) if kinds else rows
 
 
 def _write_samples(validation: list[tuple[str, str]], folder: RunFolder) -> None:
@@ -92,7 +101,7 @@ def _weights_identity(translator: Translator) -> str:
 
 def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
     def train(*sides: int) -> Tokenizer:
-        rows = survey.training_rows("Sampling for the vocabulary")
+        rows = _as_the_model_meets(survey.training_rows("Sampling for the vocabulary"), settings)
         sentences = (str(row[side]) for row in rows for side in sides)
         return Tokenizer.train(sentences, settings.vocabulary_size, seed=settings.seed)
 
@@ -103,7 +112,7 @@ def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
     return train(0), train(1)
 
 
-def _stored_ids(survey: Survey, tokenizers: Tokenizers, max_length: int, folder: RunFolder) -> EncodedPairs:
+def _stored_ids(survey: Survey, tokenizers: Tokenizers, settings: Settings, folder: RunFolder) -> EncodedPairs:
     """Open the ids that an earlier start wrote, or else write them and report each pair that is left out."""
     if folder.left_out.exists():
         try:
@@ -120,9 +129,9 @@ def _stored_ids(survey: Survey, tokenizers: Tokenizers, max_length: int, folder:
 
         listing.write("file\tline\treason\n")
         pairs = EncodedPairs.encode(
-            survey.training_rows("Tokenising", leave_out),
+            _as_the_model_meets(survey.training_rows("Tokenising", leave_out), settings),
             tokenizers,
-            max_length,
+            settings.max_length,
             lambda row, reason: leave_out(Skipped(row.file, row.line, reason)),
             folder.corpus,
             warn=say,

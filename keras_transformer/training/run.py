@@ -27,6 +27,7 @@ from keras_transformer.training.callbacks.log import TrainingLog
 from keras_transformer.training.callbacks.progress import Progress
 from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
 from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.copying import CopyTraining
 from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
@@ -84,6 +85,7 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
         settings.batch_tokens,
         seed=settings.seed,
         sampling=settings.subword_sampling,
+        copying=CopyTraining(prepared.pairs, settings.copy_share, settings.max_length) if settings.copy_share else None,
         fixed_shapes=settings.xla,
         row_multiple=cluster.replicas * (settings.accumulate if settings.xla else 1),
     )
@@ -166,6 +168,7 @@ def _validators(
         length_ratio=_length_ratio(prepared.pairs),
         length_penalty=settings.length_penalty,
         split=settings.split,
+        protect=settings.protect,
     )
     pairs = EncodedPairs.encode(
         prepared.validation,

@@ -17,8 +17,8 @@ from keras_transformer.models.config import TransformerConfig
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
-# Version 2 records the settings of the model's variants. A run of version 1 has their defaults.
-FORMAT_VERSION = 2
+# Version 2 adds the settings of the model's variants, and version 3 those of the text stage.
+FORMAT_VERSION = 3
 _LOCK = ".lock"
 
 
@@ -45,14 +45,13 @@ class RunRecord:
     def differences(self, settings: Mapping[str, Any], given: Mapping[str, Any], inputs: Mapping[str, str]) -> str:
         """Name what a new start changes. Defaults are not compared, so that a later release can improve them."""
         chosen = [name for name in dict.fromkeys([*self.given, *given]) if name not in FREE]
-        pairs = [(name, self.settings.get(name, _default(name)), settings[name]) for name in chosen]
+        pairs = [(name, self.setting(name), settings[name]) for name in chosen]
         pairs += [(f"the {name}", self.inputs.get(name), value) for name, value in inputs.items()]
         return "; ".join(f"{name} was {old} and is now {new}" for name, old, new in pairs if old != new)
 
-
-def _default(setting: str) -> Any:
-    """Return the value that held in a run whose release did not have this setting yet."""
-    return getattr(Settings, setting, getattr(TransformerConfig, setting, None))
+    def setting(self, name: str) -> Any:
+        """Return a setting's value. If the run's release did not have it yet, that is its class's default."""
+        return self.settings.get(name, getattr(Settings, name, getattr(TransformerConfig, name, None)))
 
 
 class RunFolder:

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from keras_transformer.base.settings import check_fields, check_names, setting
 from keras_transformer.errors import SettingsError
 from keras_transformer.models.config import IMPORT_FIELDS, PRESETS, TransformerConfig
+from keras_transformer.text.stage.patterns import checked_kinds
 
 BUDGETS = ("steps", "epochs", "minutes")
 # These may differ between two starts of a run. The last two change which values dropout hits, and no more.
@@ -35,6 +36,8 @@ class Settings:
     shared_vocabulary: bool = True
     max_length: int = setting(256, least=1, below=4097)
     split: bool = True
+    protect: str | None = None
+    copy_share: float = setting(0.0, least=0, below=1)
     subword_sampling: float | None = setting(None, least=0)
 
     steps: int | None = setting(None, least=1)
@@ -67,6 +70,8 @@ class Settings:
         budgets = [name for name in BUDGETS if getattr(self, name) is not None]
         if len(budgets) > 1:
             raise SettingsError(f"Give one budget, not {' and '.join(budgets)}.")
+        if self.protect is not None and checked_kinds(self.protect) and not self.split:
+            raise SettingsError("protect needs the text stage, which --no-split (split = false) turns off.")
         if self.languages is not None and not re.fullmatch(r"[\w-]+,[\w-]+", self.languages):
             raise SettingsError(f"languages must be two codes such as zh,en, not {self.languages!r}.")
 
@@ -95,7 +100,7 @@ def gather_settings(config: Path | None, assignments: Sequence[str], flags: Mapp
         check_names(values, NAMES)
         if any(name in values for name in BUDGETS):
             given = {name: value for name, value in given.items() if name not in BUDGETS}
-        given |= {name: None if value == "none" else value for name, value in values.items()}
+        given |= {name: None if value == "none" and name != "protect" else value for name, value in values.items()}
     check_names([given.get("preset", Settings.preset)], list(PRESETS), "preset")
     Settings.from_values(given)
     model_config(given, vocabulary_size=Settings.vocabulary_size)

@@ -15,6 +15,7 @@ from keras_transformer.models.config import TransformerConfig
 from keras_transformer.runtime.limits import max_bytes
 from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
 from keras_transformer.runtime.opening import is_export, open_export
+from keras_transformer.text.stage.patterns import protected_kinds
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.loading import existing_model, keras_file, translator_config
 
@@ -42,6 +43,9 @@ class Description:
     target_languages: tuple[str, ...] = ()
     prompt: str | None = None
     split: bool | None = None
+    protect: tuple[str, ...] | None = None
+    """The kinds of span that the text stage protects. None for an export that has no stage inside."""
+    glossary_terms: int = 0
     beam: int | None = None
 
 
@@ -60,7 +64,8 @@ def describe(model: Path) -> Description:
 def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str) -> Description:
     shared = {field.name for field in dataclasses.fields(Description)} & vars(metadata).keys()
     fields: dict[str, Any] = {name: getattr(metadata, name) for name in shared} | {
-        "target_languages": metadata.target_languages.choices
+        "target_languages": metadata.target_languages.choices,
+        "glossary_terms": len(metadata.glossary),
     }
     return Description(format=file_format, size=size, precision=precision, **fields)
 
@@ -93,6 +98,7 @@ def _of_keras_file(file: Path) -> Description:
         target_languages=source.target_languages,
         prompt=source.prompt,
         split=config.get("split", True),
+        protect=protected_kinds(config.get("protect"), config["languages"], config.get("split", True)),
         length_ratio=config["length_ratio"],
         model=model.get("class_name", "Transformer"),
         parameters=parameters,

@@ -205,7 +205,7 @@ class Translator(keras.Model, TextTranslator):
         is_ours = type(model) is Transformer
         distinct = self.tokenizers[: 1 if self.source_tokenizer == self.target_tokenizer else 2]
         return {
-            "format_version": 3 if self._protect is not None else 1 if is_ours and self.split else 2,
+            "format_version": 3 if self.chosen_protect is not None else 1 if is_ours and self.split else 2,
             "model": model.get_config() if is_ours else keras.saving.serialize_keras_object(model),
             "tokenizers": [tokenizer.get_config() for tokenizer in distinct],
             **self._settings(),
@@ -231,7 +231,7 @@ class Translator(keras.Model, TextTranslator):
             "length_ratio": self.length_ratio,
             "length_penalty": self.length_penalty,
             **({} if self.split else {"split": False}),
-            **({} if self._protect is None else {"protect": list(self._protect)}),
+            **({} if self.chosen_protect is None else {"protect": list(self.chosen_protect)}),
         }
 
     @property

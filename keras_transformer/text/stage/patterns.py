@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from keras_transformer.errors import SettingsError
 from keras_transformer.text.stage.automaton import Automaton, Rule
-from keras_transformer.text.stage.characters import CJK, LINE_BREAKS
+from keras_transformer.text.stage.characters import CJK, LINE_BREAKS, matcher
 from keras_transformer.text.stage.symbols import END, Kind
 
 SPAN_KINDS = ("url", "email", "emoji", "placeholder", "code", "markup")
@@ -88,6 +88,8 @@ _RULES = {
     ],
     "emoji": [Rule(Kind.EMOJI, _EMOJI)],
 }
+MAY_HAVE_SPAN = matcher(rf"[%{{<`&@]|[.:][\p{{L}}0-9/\-]|{_PICTURE}|[\ufe0f\u20e3]")
+"""No text without one of these has a span of the rules above. Training looks for them first, to save time."""
 _LANGUAGE_TAG = f">>{CODE_CHARACTER}{{1,{LONGEST_CODE}}}<<"
 _SENTENCE_START = rf"({_LINE_START}|\p{{Sentence_Terminal}}[\p{{Pe}}\p{{Pf}}\"]*|<<)\s*"
 
