@@ -39,10 +39,10 @@ class Exports:
         write_peer_weights(translator, self.folder)
         subprocess.run([self.peer_python, "-m", "benchmarks.translate.peer", "convert", self.folder], check=True)
         (self.folder / "weights.npz").unlink()
-        graph = translator.graph()
+        graph, stage = translator.graph(), translator.stage()
         for beam in BEAMS:
             # The two steps of `export.tflite`, so that one conversion serves both precisions.
-            converted = convert(graph, translator.metadata(beam))
+            converted = convert(graph, translator.metadata(beam, stage), stage)
             for precision, quantize in (("float32", None), ("int8", "int8")):
                 self.tflite(precision, beam).write_bytes(finish(converted, graph, rewrites_for(graph), quantize))
 

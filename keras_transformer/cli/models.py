@@ -80,7 +80,7 @@ class ModelOptions:
 
 def read_glossary(file: Path | None, encoding: str | None = None) -> dict[str, str] | None:
     """Read a corpus of terms. Unlike in training, a row that cannot be used is an error."""
-    from keras_transformer.data import read_pairs
+    from keras_transformer.data.corpus import read_pairs
 
     def refuse(row: Skipped) -> None:
         raise DataError(f"{row.file}, line {row.line}: {row.reason}. Correct or remove this row of the glossary.")

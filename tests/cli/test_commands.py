@@ -73,7 +73,7 @@ def test_evaluate_gives_sacrebleus_scores(cli, tflite_file, translator, pairs, t
 
 def test_export_replaces_a_file_only_when_forced(cli, cli_process, model_file, pairs, translator, tmp_path):
     (tmp_path / "m.tflite").write_bytes(b"earlier")
-    command = ("export", model_file, "--format", "tflite", "--beam", 1, "--out", tmp_path / "m.tflite")
+    command = ("export", model_file, "--format", "tflite", "--beam", 1, "--no-split", "--out", tmp_path / "m.tflite")
     assert_one_line_error(cli(*command), "--force")
     assert (tmp_path / "m.tflite").read_bytes() == b"earlier"
     done = cli_process(*command, "--force")

@@ -64,7 +64,7 @@ def test_a_sound_export_is_written_with_its_size_and_agreement(translator, tflit
         change_matrices(lambda matrix: matrix[::-1]),
         change_matrices(lambda matrix: matrix * 2),
         change_matrices(lambda matrix: matrix * np.nan),
-        garble_spellings(b"translate"),
+        garble_spellings(b"sentence"),
         garble_spellings(b"_translate_batch"),
     ],
     ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings", "wrong spellings in batches"],
@@ -104,7 +104,7 @@ def test_int8_passes_for_an_untrained_model_whose_choices_are_all_close(tokenize
     keras.utils.set_random_seed(0)
     shape = {"encoder_layers": 1, "decoder_layers": 1, "tie_output": False, "activation": "gelu", "norm_first": False}
     model = kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **shape)
-    report = kt.export.tflite(kt.Translator(model, tokenizers[1]), tmp_path / "m.tflite", quantize="int8")
+    report = kt.export.tflite(kt.Translator(model, tokenizers[1], split=False), tmp_path / "m.tflite", quantize="int8")
     assert report.identical < report.samples
 
 

@@ -58,7 +58,7 @@ TEXTS = ["I", "The teacher sees the cat in the park every day."]
 def translator(request, tokenizers):
     keras.utils.set_random_seed(0)
     model = kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **own.SMALL | VARIANTS[request.param])
-    return kt.Translator(own.randomized(model), tokenizers[1], length_ratio=3)
+    return kt.Translator(own.randomized(model), tokenizers[1], length_ratio=3, split=False)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,9 @@ def test_tflite(translator, expected, tmp_path):
 @pytest.mark.filterwarnings("error:.*plain graph")
 def test_relative_positions_in_tflite_s_greedy_cache(tokenizers, tmp_path):
     model = own.randomized(kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **own.SMALL | RELATIVE))
-    report = kt.export.tflite(kt.Translator(model, tokenizers[1]), tmp_path / "m.tflite", beam=1, samples=TEXTS)
+    report = kt.export.tflite(
+        kt.Translator(model, tokenizers[1], split=False), tmp_path / "m.tflite", beam=1, samples=TEXTS
+    )
     assert (report.identical, report.score_drift) == (2, pytest.approx(0, abs=1e-5))
 
 

@@ -117,9 +117,8 @@ def test_the_flag_chooses_an_exports_language(phone, expected, tmp_path):
 
 
 def test_the_serving_graph_has_a_default_language_that_a_tag_overrides(marian, expected):
-    serve = tf.function(
-        ServingGraph(marian.into("eng").graph(), 1).greedy, [tf.TensorSpec([None], tf.string)], autograph=False
-    )
+    translator = marian.into("eng")
+    serve = ServingGraph(translator.graph(), 1).signatures(None, translator.max_bytes)["greedy"]
     outputs = serve(text=tf.constant(["老师看见狗？", *TEXTS[1:5], TEXTS[6]]))
     rows = zip(*(outputs[name].numpy() for name in ("translation", "score", "status")), strict=True)
     assert [(text.decode(), score, status) for text, score, status in rows] == [*expected[:5], expected[6]]

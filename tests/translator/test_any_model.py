@@ -29,7 +29,7 @@ def trained(request, pairs, tokenizers, tmp_path_factory):
     keras.utils.set_random_seed(0)
     model, folder = request.param(*(each.vocabulary_size for each in tokenizers)), tmp_path_factory.mktemp("run")
     averaging = kt.training.AverageCheckpoints(model, folder / "averaging")
-    translator = kt.Translator(averaging.averaged, tokenizers, max_length=30)
+    translator = kt.Translator(averaging.averaged, tokenizers, max_length=30, split=False)
     trainer = kt.training.Trainer(model)
     trainer.compile(kt.training.adam(0.02))
     callbacks = [
@@ -163,7 +163,8 @@ class Bessel(keras.layers.Layer):
 
 @pytest.mark.slow
 def test_an_operator_that_tflite_lacks_is_named_with_its_layer(tokenizers, tmp_path):
-    translator = kt.Translator(bag_of_words(tokenizers[1].vocabulary_size, Bessel(name="smooth")), tokenizers[1])
+    model = bag_of_words(tokenizers[1].vocabulary_size, Bessel(name="smooth"))
+    translator = kt.Translator(model, tokenizers[1], split=False)
     with pytest.raises(ModelError, match=r'layer "smooth" \(Bessel\) uses BesselI0e.*export a SavedModel'):
         kt.export.tflite(translator, tmp_path / "m.tflite", beam=1, samples=["I"])
     assert list(tmp_path.iterdir()) == []

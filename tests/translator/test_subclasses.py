@@ -27,7 +27,7 @@ def make(tokenizers):
         config = kt.TransformerConfig(vocabulary_size=tokenizers[1].vocabulary_size, **own.SMALL)
         model = own.randomized(model_class(config, **options))
         model.compile("adam", kt.training.SmoothedCrossEntropy())
-        return kt.Translator(model, tokenizers[1], max_length=30)
+        return kt.Translator(model, tokenizers[1], max_length=30, split=False)
 
     return make
 
@@ -167,10 +167,13 @@ def test_an_export_has_the_unregistered_subclass(make, tmp_path, dtype):
 
 @pytest.mark.slow
 def test_the_export_check_compares_with_the_given_model_and_not_with_its_copy(translator, pairs, tmp_path, monkeypatch):
-    other = kt.Translator(kt.Transformer(translator.model.config), translator.tokenizers, max_length=40)
+    given, other = (
+        kt.Translator(model, translator.tokenizers, max_length=40, split=False)
+        for model in (translator.model, kt.Transformer(translator.model.config))
+    )
     monkeypatch.setattr(kt.Translator, "for_inference", lambda self: other)
     with pytest.raises(ModelError, match="0 of 3 sample translations equal"):
-        kt.export.saved_model(translator, tmp_path / "1", beam=1, samples=[source for source, _ in pairs[:3]])
+        kt.export.saved_model(given, tmp_path / "1", beam=1, samples=[source for source, _ in pairs[:3]])
 
 
 @pytest.mark.slow

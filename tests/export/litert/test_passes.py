@@ -46,7 +46,7 @@ pytestmark = pytest.mark.slow
 def new_translator(tokenizer, **options):
     keras.utils.set_random_seed(0)
     model = kt.Transformer.from_preset("tiny", tokenizer.vocabulary_size, **own.SMALL, **options)
-    return kt.Translator(own.randomized(model), tokenizer)
+    return kt.Translator(own.randomized(model), tokenizer, split=False)
 
 
 def results(file):
@@ -58,7 +58,7 @@ def results(file):
 @pytest.fixture(scope="module", params=STYLES)
 def converted(request, tokenizers):
     translator = new_translator(tokenizers[1], **STYLES[request.param])
-    plain = with_builtins(convert(translator.graph(), translator.metadata(2))).to_bytes()
+    plain = with_builtins(convert(translator.graph(), translator.metadata(2, None), None)).to_bytes()
     expected = [best[:2] for (best,) in translator.search(TEXTS, 2)]
     return request.param, plain, {rewrite.__name__: rewrite for rewrite in rewrites_for(translator.graph())}, expected
 

@@ -41,7 +41,8 @@ def test_one_interpreter_translates_inputs_of_changing_length_like_keras(transla
 def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, pairs, tmp_path, beam):
     keras.utils.set_random_seed(0)
     shape = {"encoder_layers": 1, "decoder_layers": 2, "width": 32, "tie_output": False, "norm_first": False}
-    untrained = kt.Translator(kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **shape), tokenizers[1])
+    model = kt.Transformer.from_preset("tiny", tokenizers[1].vocabulary_size, **shape)
+    untrained = kt.Translator(model, tokenizers[1], split=False)
     for weight in untrained.model.weights:  # The converter drops biases of 0 and gains of 1.
         weight.assign_add(keras.random.normal(weight.shape, stddev=0.05))
     kt.export.tflite(untrained, tmp_path / "m.tflite", beam=beam, samples=["I"])
@@ -145,7 +146,7 @@ def test_every_operator_is_a_builtin(tflite_file):
 
 def test_the_file_tells_its_languages_and_limits(interpreter):
     metadata = json.loads(interpreter.get_signature_runner("metadata")()["json"].tobytes())
-    expected = {"format_version": 1, "languages": ["zh", "en"], "beam": 4, "max_length": 40, "max_bytes": 1280}
+    expected = {"format_version": 3, "languages": ["zh", "en"], "beam": 4, "max_length": 40, "max_bytes": 65536}
     assert expected.items() <= metadata.items()
 
 
