@@ -30,6 +30,19 @@ def test_it_tokenises_translates_and_scores_as_it_did():
     assert translator.search(TEXTS) == expected
 
 
+REAL_TEXT = {
+    "我喜欢猫。他是医生。\n\n  2. “今天很冷。”😀": "I like cats. He is a doctor.\n\n  2. “It's very cold today.”😀",
+    "<i>我很累。</i>\n-\ninfo@example.net": "<i>I'm very tired.</i>\n-\ninfo@example.net",
+    "Ｔｏｍ是我的朋\xad友。": "Tom is my friend.",
+    "我有%d本书。": "I have %d books.",
+    "{name}喜欢猫。": "{name} likes cats.",
+}
+
+
+def test_it_takes_real_text_though_it_never_learned_a_marker():
+    assert kt.load_translator().translate(list(REAL_TEXT)) == list(REAL_TEXT.values())
+
+
 def test_translate_needs_no_model(cli_process, tmp_path):
     (tmp_path / "starter").mkdir()  # It takes the name's place, and not the default's.
     done = cli_process("translate", stdin="我喜欢猫。\n".encode(), cwd=tmp_path)
@@ -45,8 +58,13 @@ def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypat
 
 @pytest.mark.slow
 def test_it_exports_like_any_other_model(cli, tmp_path):
-    done = cli("export", "starter", "--format", "tflite", "--quantize", "int8", "--out", "m.tflite", cwd=tmp_path)
+    (tmp_path / "terms.csv").write_text("阿克米,Acme\n小明,Xiaoming\n", encoding="utf-8")
+    options = "--format", "tflite", "--quantize", "int8", "--glossary", "terms.csv"
+    done = cli("export", "starter", *options, "--out", "m.tflite", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    expected = REAL_TEXT | {"小明是医生。": "Xiaoming is a doctor."}
+    in_an_app = load_translator(tmp_path / "m.tflite").translate_as_an_app(list(expected))
+    assert [found.text for found in in_an_app] == list(expected.values())
     found = load_translator(tmp_path / "m.tflite").search(TEXTS, 4, 1)
     assert (
         np.mean([best.text == line["translation"] for (best,), line in zip(found, RECORD["lines"], strict=True)]) > 0.8

@@ -34,4 +34,5 @@ def test_a_stored_run_resumes_where_it_was(stored, cli, tmp_path):
     assert done.returncode == 0, done.stderr
     *kept, new = map(json.loads, log.read_text(encoding="utf-8").splitlines())
     assert (kept, new["step"]) == (before, steps)
+    assert json.loads((tmp_path / "run/run.json").read_bytes()) == json.loads((stored / "run/run.json").read_bytes())
     assert new["val_loss"] == pytest.approx(before[-1]["val_loss"], rel=0.05)

@@ -25,6 +25,16 @@ def test_the_reference_config_has_every_setting_at_its_default(pairs, tmp_path):
     assert tomllib.loads(text).items() <= resolve({}, survey_of(pairs[:50], tmp_path), None).items()
 
 
+@pytest.mark.parametrize(
+    ("has_dates", "given", "protects"),
+    [(False, {}, True), (True, {}, False), (True, {"languages": "zh,en"}, True), (False, {"split": False}, False)],
+)
+def test_the_stage_protects_spans_only_for_what_seems_a_translator(pairs, tmp_path, has_dates, given, protects):
+    corpus = [(f"{day}/05/1990", f"1990-05-{day}") for day in range(10, 30)] if has_dates else pairs[:20]
+    values = resolve(given, survey_of(corpus, tmp_path), None)
+    assert (values["protect"] != "none", values["copy_share"] > 0) == (protects, protects)
+
+
 @pytest.mark.parametrize("recipe", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.name)
 def test_every_recipe_is_accepted(recipe):
     assert gather_settings(recipe, [], {}) == tomllib.loads(recipe.read_text(encoding="utf-8"))
