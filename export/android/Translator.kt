@@ -15,7 +15,7 @@ enum class Status { OK, TOO_LONG, INVALID, REACHED_LIMIT }
 data class Translation(val text: String, val score: Float, val status: Status)
 
 /**
- * Maps the model into memory and translates one sentence at a time. Use it off the main thread:
+ * Maps the model into memory and translates any text. Use it off the main thread:
  *
  *     val translator = assets.openFd("zh-en.tflite").use { Translator(it.fileDescriptor, it.startOffset, it.length) }
  *     translator.translate("我喜欢猫。").text

@@ -10,7 +10,7 @@ struct Translation: Sendable {
   let status: Status
 }
 
-/// Translates one sentence at a time. It is an actor because an interpreter is not thread-safe.
+/// Translates any text. It is an actor because an interpreter is not thread-safe.
 ///
 ///     let translator = try Translator(modelPath: Bundle.main.path(forResource: "zh-en", ofType: "tflite")!)
 ///     try await translator.translate("我喜欢猫。").text

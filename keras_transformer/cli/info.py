@@ -56,6 +56,8 @@ def _rows(found: "Description") -> Iterator[tuple[str, str]]:
         yield "glossary", f"{found.glossary_terms:,} terms"
     if found.beam is not None:
         yield "beam", f"{found.beam}, {'by default' if found.format == 'keras' else 'built in'}"
+    if found.format != "keras":
+        yield "checksum", f"{found.sha256}, verified" if found.sha256 else "none: export it again to get one"
 
 
 def _limits(found: "Description") -> str:

@@ -21,6 +21,8 @@ from keras_transformer.text.target_languages import TargetLanguages
 class ExportedTranslator(TextTranslator, ABC):
     """Its search is built in, so it takes no other beam and no options."""
 
+    checksum: str | None
+
     def __init__(self, path: Path, metadata: bytes) -> None:
         self.path = path
         self.metadata = Metadata.from_json(metadata)

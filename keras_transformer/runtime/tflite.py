@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.errors import ModelError
 from keras_transformer.runtime.batching import map_batches
+from keras_transformer.runtime.checksum import verify_tflite
 from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.metadata import END_OF_TEXT
 from keras_transformer.runtime.results import Scored, Status, Translation
@@ -39,6 +40,7 @@ class TFLiteTranslator(ExportedTranslator):
 
             # Read once, so that later interpreters are of the same model even if the file is replaced.
             content = path.read_bytes()
+            self.checksum = verify_tflite(content)
             self._new_interpreter = functools.partial(Interpreter, model_content=content)
             signatures = self._new_signatures()
             super().__init__(path, signatures["metadata"]()["json"].tobytes())

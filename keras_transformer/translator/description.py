@@ -12,6 +12,7 @@ from typing import Any
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import reading_model
 from keras_transformer.models.config import TransformerConfig
+from keras_transformer.runtime.checksum import verify_saved_model
 from keras_transformer.runtime.limits import max_bytes
 from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
 from keras_transformer.runtime.opening import is_export, open_export
@@ -47,6 +48,8 @@ class Description:
     """The kinds of span that the text stage protects. None for an export that has no stage inside."""
     glossary_terms: int = 0
     beam: int | None = None
+    sha256: str | None = None
+    """An export's own checksum, which it has just been found to match."""
 
 
 def describe(model: Path) -> Description:
@@ -57,8 +60,11 @@ def describe(model: Path) -> Description:
     if path.is_dir():
         with reading_model(path):
             size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-            return _of_metadata(Metadata.from_json((path / METADATA_FILE).read_bytes()), "saved_model", size, "float32")
-    return _of_metadata(open_export(path).metadata, "tflite", path.stat().st_size, _tflite_precision(path))
+            checksum, metadata = verify_saved_model(path), Metadata.from_json((path / METADATA_FILE).read_bytes())
+            return dataclasses.replace(_of_metadata(metadata, "saved_model", size, "float32"), sha256=checksum)
+    export = open_export(path)
+    found = _of_metadata(export.metadata, "tflite", path.stat().st_size, _tflite_precision(path))
+    return dataclasses.replace(found, sha256=export.checksum)
 
 
 def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str) -> Description:

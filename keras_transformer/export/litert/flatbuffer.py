@@ -8,6 +8,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
+from keras_transformer.runtime.checksum import TFLITE_MARK, with_checksum
+
 Op = schema.BuiltinOperator
 
 _TYPES = {
@@ -32,8 +34,11 @@ class Flatbuffer:
         return [Graph(self.model, subgraph) for subgraph in self.model.subgraphs]
 
     def to_bytes(self) -> bytes:
-        """Leave out what nothing uses, and store equal arrays once."""
+        """Leave out what nothing uses, store equal arrays once, and end with a checksum."""
         model = self.model
+        mark = schema.MetadataT()
+        mark.name = TFLITE_MARK
+        model.metadata = [*(entry for entry in model.metadata if entry.name != TFLITE_MARK), mark]
         for graph in self.graphs:
             graph.prune()
         operators = [operator for graph in self.graphs for operator in graph.operators]
@@ -46,7 +51,7 @@ class Flatbuffer:
         model.buffers = _keep_used(model.buffers, [schema.TensorT(), *tensors, *model.metadata], "buffer")
         builder = _SharingBuilder()
         builder.Finish(model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return with_checksum(bytes(builder.Output()))
 
 
 class Graph:

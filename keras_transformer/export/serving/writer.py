@@ -13,6 +13,7 @@ from keras_transformer.export.destination import check_destination
 from keras_transformer.export.serving.graph import ServingGraph
 from keras_transformer.export.serving.warmup import write_warmup
 from keras_transformer.export.verify import ExportCheck, Report
+from keras_transformer.runtime.checksum import write_sums
 from keras_transformer.runtime.metadata import METADATA_FILE
 from keras_transformer.text.stage.program import TextStage
 from keras_transformer.text.tokenizer import Tokenizer
@@ -54,8 +55,10 @@ def _write(translator: Translator, stage: TextStage | None, beam: int, requests:
     signatures = graph.signatures(stage, translator.max_bytes)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(graph.module, str(folder), signatures=signatures, options=options)
-    write_warmup(folder, requests)
+    (folder / METADATA_FILE).parent.mkdir()
     (folder / METADATA_FILE).write_bytes(translator.metadata(beam, stage).to_json())
+    write_sums(folder)
+    write_warmup(folder, requests)  # These have no checksum, so that a user may put in their own.
 
 
 def _warmup_requests(translator: Translator) -> _Requests:

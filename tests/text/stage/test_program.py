@@ -83,7 +83,8 @@ def test_placeholders_that_take_their_arguments_in_turn_keep_their_order(staged)
 
 
 def test_text_that_looks_like_a_marker_stays_text(staged):
-    assert staged("The X1 of {name} in [1] is <b>fast</b> too").text == "THE X1 OF {name} IN [1] IS <b>FAST</b> TOO"
+    found = staged("The X1 of {name} in [1] is <b>fast</b> too", lambda sentence: sentence.replace("fast", "quick"))
+    assert found.text == "The X1 of {name} in [1] is <b>quick</b> too"
 
 
 def careless_model(seed):
