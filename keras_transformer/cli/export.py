@@ -21,7 +21,8 @@ def export(
     out: Annotated[Path, typer.Option(metavar="PATH", help="The folder, or the .tflite file, to write.")],
     beam: Annotated[int, typer.Option(metavar="N", help="The beam size to build in; 1 is greedy.")] = DEFAULT_BEAM,
     quantize: Annotated[
-        Literal["int8"] | None, typer.Option(help="For tflite: a quarter of the size, and faster.")
+        Literal["int8", "int4"] | None,
+        typer.Option(help="For tflite: int8 is a quarter of the size, and faster. int4 is smaller still."),
     ] = None,
     samples: Annotated[
         Path | None,

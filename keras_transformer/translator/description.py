@@ -136,4 +136,4 @@ def _tflite_precision(path: Path) -> str:
     model = schema.Model.GetRootAs(path.read_bytes())
     graphs = map(model.Subgraphs, range(model.SubgraphsLength()))
     types = {graph.Tensors(index).Type() for graph in graphs for index in range(graph.TensorsLength())}
-    return "int8" if schema.TensorType.INT8 in types else "float32"
+    return "int4" if schema.TensorType.INT4 in types else "int8" if schema.TensorType.INT8 in types else "float32"

@@ -14,6 +14,7 @@ Op = schema.BuiltinOperator
 
 _TYPES = {
     np.dtype(np.float32): schema.TensorType.FLOAT32,
+    np.dtype(np.float16): schema.TensorType.FLOAT16,
     np.dtype(np.int32): schema.TensorType.INT32,
     np.dtype(np.int8): schema.TensorType.INT8,
     np.dtype(np.uint8): schema.TensorType.UINT8,
@@ -154,15 +155,20 @@ class Graph:
                 kept.append(operator)
         self.operators[:] = reversed(kept)
 
-        order = sorted(needed - {-1})
+        # An int4 tensor's scales are a tensor too, which no operator names.
+        quantized = (self.tensors[index].quantization for index in needed - {-1})
+        blockwise = [parameters.details for parameters in quantized if parameters and parameters.details]
+        order = sorted({*needed, *(blocks.scales for blocks in blockwise)} - {-1})
         for index in order:
             tensor = self.tensors[index]
             tensor.name = tensor.name if index in ends else None
-            if tensor.quantization is not None and tensor.quantization.scale is None:
+            if tensor.quantization and tensor.quantization.scale is None and not tensor.quantization.details:
                 tensor.quantization = None
         renumbered = np.full(len(self.tensors) + 1, -1, np.int32)  # An absent input, -1, stays so.
         renumbered[order] = range(len(order))
         self.tensors[:] = [self.tensors[index] for index in order]
+        for blocks in blockwise:
+            blocks.scales = int(renumbered[blocks.scales])
         for owner in (subgraph, *kept):
             owner.inputs = renumbered[_listed(owner.inputs)].tolist()
             owner.outputs = renumbered[_listed(owner.outputs)].tolist()

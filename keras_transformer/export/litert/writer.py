@@ -12,6 +12,7 @@ from keras_transformer.decoding.options import DEFAULT_BEAM, choose_beam
 from keras_transformer.errors import ModelError, SettingsError, first_line
 from keras_transformer.export.destination import check_destination
 from keras_transformer.export.litert.converter import convert, with_builtins
+from keras_transformer.export.litert.passes.int4 import quantize_blocks
 from keras_transformer.export.litert.passes.int8 import quantize_weights
 from keras_transformer.export.litert.passes.speed import Rewrite, rewrites_for, speed_up
 from keras_transformer.export.verify import ExportCheck, Report
@@ -24,7 +25,7 @@ def tflite(
     path: str | os.PathLike[str],
     *,
     beam: int = DEFAULT_BEAM,
-    quantize: Literal["int8"] | None = None,
+    quantize: Literal["int8", "int4"] | None = None,
     samples: Sequence[str] | None = None,
     glossary: Mapping[str, str] | None = None,
     overwrite: bool = False,
@@ -35,13 +36,14 @@ def tflite(
     (`ids` int32[n] to `translation_ids` int32[m], `score`, `status`) and `metadata` (to `json` uint8[k]).
     `translate` takes any text: the text stage is built in, with the translator's `protect` and this `glossary`.
 
-    `quantize="int8"` stores each weight matrix in a quarter of the space. The file is written only if it translates
-    `samples`, by default text made from the vocabulary, like the translator.
+    `quantize="int8"` stores each weight matrix in a quarter of the space, and "int4" all but the embeddings in a
+    seventh. The file is written only if it translates `samples`, by default text made from the vocabulary, like the
+    translator.
     """
     require_tensorflow("Export")
     beam = choose_beam(beam)
-    if quantize not in (None, "int8"):
-        raise SettingsError(f'quantize is "int8" or None, not {quantize!r}.')
+    if quantize not in (None, "int8", "int4"):
+        raise SettingsError(f'quantize is "int8", "int4" or None, not {quantize!r}.')
     check_destination(Path(path), "tflite", overwrite)
     check = ExportCheck(translator, beam, samples, quantized=quantize is not None, glossary=glossary)
     graph, stage = translator.for_inference().graph(), translator.stage(glossary)
@@ -66,6 +68,8 @@ def finish(converted: bytes, graph: TranslationGraph, rewrites: Sequence[Rewrite
     """Return the converter's file after the optional passes."""
     file = with_builtins(converted)
     speed_up(file, rewrites)
+    if quantize == "int4":
+        quantize_blocks(file, embedding_shapes(graph))
     if quantize:
         quantize_weights(file, embedding_shapes(graph))
     return file.to_bytes()

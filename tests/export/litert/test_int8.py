@@ -39,5 +39,5 @@ def test_every_matrix_shrinks_to_a_byte_a_weight_and_a_scale_a_row(translator, t
 
 
 def test_another_precision_is_refused(translator, tmp_path):
-    with pytest.raises(SettingsError, match="int4"):
-        kt.export.tflite(translator, tmp_path / "m.tflite", quantize="int4")
+    with pytest.raises(SettingsError, match="int2"):
+        kt.export.tflite(translator, tmp_path / "m.tflite", quantize="int2")

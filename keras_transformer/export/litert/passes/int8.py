@@ -20,10 +20,10 @@ def quantize_weights(file: Flatbuffer, embedding_shapes: Container[tuple[int, ..
     """Round the weights of every matmul, and the tables of these shapes from which rows are looked up."""
     for graph in file.graphs:
         for operator in graph.find(Op.FULLY_CONNECTED):
-            if (weights := _float_matrix(graph, operator.inputs[1])) is not None:
+            if (weights := float_matrix(graph, operator.inputs[1])) is not None:
                 _quantize_matmul(graph, operator, weights)
         for operator in graph.find(Op.GATHER):
-            table = _float_matrix(graph, operator.inputs[0])
+            table = float_matrix(graph, operator.inputs[0])
             if table is not None and table.shape in embedding_shapes and operator.builtinOptions.axis == 0:
                 _quantize_lookup(graph, operator, table)
     for entry in file.model.metadata:
@@ -31,7 +31,7 @@ def quantize_weights(file: Flatbuffer, embedding_shapes: Container[tuple[int, ..
             file.model.buffers[entry.buffer].data = np.frombuffer(_RUNTIME_VERSION.ljust(16, b"\0"), np.uint8)
 
 
-def _float_matrix(graph: Graph, index: int) -> NDArray | None:
+def float_matrix(graph: Graph, index: int) -> NDArray | None:
     value = graph.value(index)
     return value if value is not None and value.dtype == np.float32 and value.ndim == 2 else None
 
@@ -48,11 +48,14 @@ def _quantize_matmul(graph: Graph, operator: Any, weights: NDArray) -> None:
     index, parameters = graph.add_constant(integers), schema.QuantizationParametersT()
     parameters.scale, parameters.zeroPoint = scales[:, 0], np.zeros(len(scales), np.int64)
     graph.tensors[index].quantization = parameters
-    options, inputs = operator.builtinOptions, [operator.inputs[0], index, *operator.inputs[2:]]
+    use_weights(graph, operator, index, _FULLY_CONNECTED_VERSION)
+
+
+def use_weights(graph: Graph, matmul: Any, weights: int, version: int) -> None:
+    """Give a matmul quantised weights, and have it quantise its input."""
+    options, inputs = matmul.builtinOptions, [matmul.inputs[0], weights, *matmul.inputs[2:]]
     options.asymmetricQuantizeInputs = True
-    graph.replace(
-        operator, graph.operator(Op.FULLY_CONNECTED, inputs, operator.outputs, options, _FULLY_CONNECTED_VERSION)
-    )
+    graph.replace(matmul, graph.operator(Op.FULLY_CONNECTED, inputs, matmul.outputs, options, version))
 
 
 def _quantize_lookup(graph: Graph, operator: Any, table: NDArray) -> None:
