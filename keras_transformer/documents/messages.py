@@ -1,50 +1,63 @@
 """The strings of a program, in any catalogue: their placeholders and their layout."""
 
-import dataclasses
 import re
 from collections.abc import Callable
 
-from keras_transformer.documents.segments import Markup, Role, Segment, UnfitError, find_markup
+from keras_transformer.documents.segments import Markup, Role, Segment, UnfitError, find_markup, plain_text, written
 from keras_transformer.documents.wrapping import mark_wraps
 
-# printf's directives, as C, Python, Java and Objective-C write them. The space flag is left out, for "100% sure".
-_PRINTF = (
-    r"%(?:\d+\$|\(\w+\))?[-+#0',]*+(?:\d+|\*)?(?:\.(?:\d+|\*))?"
-    r"(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])?[diouxXeEfFgGaAcCsSpnmrb@])"
+# The directives of printf and strftime in several languages. The space flag is left out, for "100% sure".
+_DIRECTIVE = (
+    r"%(?P<argument>\d+\$|\(\w+\))?[-+#0',]*+(?:\d+|\*)?(?:\.(?:\d+|\*))?"
+    r"(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])?(?P<number>[diuoxXfFeEgG])|[a-zA-Z@])(?:%%)?"
 )
-_PLACEHOLDER = re.compile(rf"%%|{_PRINTF}|%\d+|\$?\{{[\w.:!,\[\]]*\}}")
-_TAKES_NEXT_ARGUMENT = re.compile(r"%(?!%|m|n|\d+\$|\d+$|\()|\{[:!}]")
+_PERCENTAGE = r"(?P<percentage>\d{0,3}%%)"
+_BRACES = r"[$%]?\{(?P<field>[\w.\[\]]+)?(?:[:!,][\w.:,<>^#%]*)?\}"
+_VARIABLE = r"%\d+|\$[A-Za-z_]\w*"
+_OPTION = r"(?<![\w-])(?:--[a-z][\w-]*(?:=\w+)?|-[A-Za-z]\b)"
+_PLACEHOLDER = re.compile(f"{_PERCENTAGE}|(?P<directive>{_DIRECTIVE})|(?P<braces>{_BRACES})|{_VARIABLE}")
 # A line break, the gap between two columns, or a terminal's control code.
 _LAYOUT = re.compile(r"(?P<line>\r?\n)|\x1b\[[\d;]*m|[\x00-\x1f]|  +")
+# A terminal's line that is this long was probably broken because it was full.
+_FULL_LINE = 50
+_ICU_CHOICE = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal|choice)\s*,")
 
 
 def message_segment(parts: Segment, escape: Callable[[str], str]) -> Segment:
-    """Make markup of the placeholders and the layout in a string. `escape` spells them for the file."""
+    """Make markup of the placeholders, command-line options and layout in a string. `escape` spells them."""
 
     def placeholder(match: re.Match[str]) -> Markup:
-        return Markup(escape(match[0]), Role.WORD, "placeholder")
+        is_ordered = bool(match["directive"] or match["braces"]) and not (match["argument"] or match["field"])
+        is_number = bool(match["number"] or match["percentage"])
+        return Markup(escape(match[0]), Role.WORD, "placeholder", is_number=is_number, is_ordered=is_ordered)
 
-    def layout(match: re.Match[str]) -> Markup:
-        return Markup(escape(match[0]), Role.BREAK, match.lastgroup or "")
-
-    return mark_wraps(find_markup(find_markup(parts, _PLACEHOLDER, placeholder), _LAYOUT, layout))
+    parts = find_markup(parts, _PLACEHOLDER, placeholder)
+    parts = find_markup(parts, re.compile(_OPTION), lambda match: Markup(escape(match[0]), Role.WORD))
+    parts = find_markup(parts, _LAYOUT, lambda match: Markup(escape(match[0]), Role.BREAK, match.lastgroup or ""))
+    return mark_wraps(parts, _FULL_LINE)
 
 
 def placeholders(segment: Segment) -> list[Markup]:
     return [part for part in segment if isinstance(part, Markup) and part.name == "placeholder"]
 
 
-def with_arguments_in_order(translation: Segment, source: Segment, *, can_number: bool) -> Segment:
-    """A program fills `%s` and `%d` in order. If a translation swaps them, they become `%2$d` and `%1$s`."""
-    in_source = [part for part in placeholders(source) if _TAKES_NEXT_ARGUMENT.match(part.source)]
-    numbers = {part: number for number, part in enumerate(in_source, 1)}
-    if [part for part in placeholders(translation) if part in numbers] == in_source:
-        return translation
-    if not can_number or any(not part.source.startswith("%") or "*" in part.source for part in in_source):
-        raise UnfitError("the translation changes the order of placeholders that have no name or number")
-    return [
-        dataclasses.replace(part, source=f"%{numbers[part]}${part.source[1:]}")
-        if isinstance(part, Markup) and part in numbers
-        else part
-        for part in translation
-    ]
+def special_characters(segment: Segment) -> str:
+    """Where a catalogue does not say which strings go to printf, those with one of its directives do."""
+    return "%" if any(re.search(_DIRECTIVE, part.source) for part in placeholders(segment)) else ""
+
+
+def written_message(translation: Segment, source: Segment, escape: Callable[[str], str], special: str) -> str:
+    """Spell a translation. The `special` characters start a directive, so as text they are written twice."""
+    if translation == source:
+        return written(source, escape)
+    if _ICU_CHOICE.search(plain_text(source)):
+        raise UnfitError("it chooses between plural or other forms in ICU's syntax")
+    if not special:
+        return written(translation, escape)
+    # What is left of these characters in the source's text is a directive that we do not know.
+    unknown = re.compile(rf"[{special}] ?\S?")
+    if directives := unknown.findall(plain_text(source)):
+        if unknown.findall(plain_text(translation)) != directives:
+            raise UnfitError("the model changed a format directive")
+        return written(translation, escape)
+    return written(translation, lambda text: escape(re.sub(f"[{special}]", r"\g<0>\g<0>", text)))

@@ -1,6 +1,5 @@
 """Gettext catalogues and templates. Babel reads the messages, and only the untranslated ones are written again."""
 
-import functools
 import gettext
 import re
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from babel.messages import Catalog, Message
 from babel.messages.plurals import get_plural
 from babel.messages.pofile import PoFileError, PoFileParser, escape
 
-from keras_transformer.documents.messages import message_segment, placeholders, with_arguments_in_order
-from keras_transformer.documents.segments import Passage, Segment, UnfitError, plain_text, written
+from keras_transformer.documents.messages import message_segment, placeholders, written_message
+from keras_transformer.documents.segments import Passage, Segment
 from keras_transformer.documents.source import Source
 
 # CHARSET is what a template has in place of an encoding.
@@ -30,8 +29,9 @@ _MAY_FOLLOW = {
     "msgstr": ("msgid",),
     "msgstr[": ("msgid_plural", "msgstr["),
 }
-_FORMATS_WITH_NUMBERED_ARGUMENTS = {"c-format", "objc-format", "php-format", "perl-format", "java-printf-format"}
-_FORMATS_WITH_PERCENT = {*_FORMATS_WITH_NUMBERED_ARGUMENTS, "python-format", "javascript-format"}
+_FORMATS_WITH_PERCENT = {
+    f"{language}-format" for language in ("c", "objc", "php", "perl", "java-printf", "python", "javascript", "ruby")
+}
 _FORMATS_WITH_BRACES = {"python-brace-format", "csharp-format", "rust-format"}
 
 
@@ -218,11 +218,12 @@ def _untranslated(source: Source, entry: _Entry, counts: list[list[int]]) -> Pas
     missing = {form: segment for form, segment in enumerate(segments) if not entry.targets[form]}
     if not missing:
         return None
+    special = "%" * bool(entry.flags & _FORMATS_WITH_PERCENT) + "{}" * bool(entry.flags & _FORMATS_WITH_BRACES)
 
     def write(*translations: Segment) -> str:
         strings = [_escape(target) for target in entry.targets[: len(segments)]]
         for (form, segment), translation in zip(missing.items(), translations, strict=True):
-            strings[form] = _write_string(translation, segment, entry.flags)
+            strings[form] = written_message(translation, segment, _escape, special)
         keywords = [f"msgstr[{form}]" for form in range(len(strings))] if len(entry.sources) > 1 else ["msgstr"]
         before = source.text[entry.flags_at : entry.msgstr_start]
         if "fuzzy" not in entry.flags:
@@ -240,21 +241,6 @@ def _source_of_form(singular: Segment, plural: Segment, counts: list[int]) -> Se
     return singular if shows_count or counts == [1] else plural
 
 
-def _write_string(translation: Segment, segment: Segment, flags: set[str]) -> str:
-    can_number = bool(flags & _FORMATS_WITH_NUMBERED_ARGUMENTS)
-    translation = with_arguments_in_order(translation, segment, can_number=can_number)
-    special = "%" * bool(flags & _FORMATS_WITH_PERCENT) + "{}" * bool(flags & _FORMATS_WITH_BRACES)
-    # What is left of these characters in the source's text is a directive that we do not know.
-    unknown = re.compile(rf"[{special}] ?\S?" if special else "(?!)")
-    if directives := unknown.findall(plain_text(segment)):
-        if unknown.findall(plain_text(translation)) != directives:
-            raise UnfitError("the translation changes a format directive")
-        special = ""
-    return written(translation, functools.partial(_escape, doubled=special))
-
-
-def _escape(text: str, doubled: str = "") -> str:
-    """Return what stands between a string's quotation marks. In a format string, `%` or a brace is written twice."""
-    for character in doubled:
-        text = text.replace(character, character * 2)
+def _escape(text: str) -> str:
+    """Return what stands between a string's quotation marks."""
     return re.sub(r"[\x00-\x1f]", lambda control: f"\\{ord(control[0]):03o}", escape(text)[1:-1])

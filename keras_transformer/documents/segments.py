@@ -9,7 +9,7 @@ from enum import Enum, auto
 class Role(Enum):
     """How a piece of markup stands in its sentence."""
 
-    OPEN = auto()  # <b>. It stays around its words, with the CLOSE of the same name.
+    OPEN = auto()  # <b>. It stays around its words, with the CLOSE of the same name. Without one, it keeps its order.
     CLOSE = auto()
     WORD = auto()  # Inline code or a placeholder. It moves as a word does.
     POINT = auto()  # An image or a comment. It stays near its place.
@@ -28,6 +28,8 @@ class Markup:
     role: Role
     name: str = ""
     inner: tuple["Passage", ...] = ()
+    is_number: bool = False  # A WORD that reads like a number, as %d does.
+    is_ordered: bool = False  # A WORD that must not pass another such: %s and %d take their arguments in turn.
 
 
 # Plain text, with the format's escapes undone, and the markup in between.
@@ -67,6 +69,10 @@ def plain_text(segment: Segment) -> str:
     return "".join(part for part in segment if isinstance(part, str))
 
 
+def has_letters(segment: Segment) -> bool:
+    return any(map(str.isalpha, plain_text(segment)))
+
+
 def joined(parts: Iterable[str | Markup]) -> Segment:
     """Return the parts with neighbouring texts made one, and no empty text."""
     segment: Segment = []
@@ -93,8 +99,3 @@ def find_markup(segment: Segment, pattern: re.Pattern[str], make: Callable[[re.M
             done = match.end()
         parts.append(part[done:])
     return joined(parts)
-
-
-def collapse_white_space(segment: Segment) -> Segment:
-    """Unwrap the text of a format in which any run of white space means one space."""
-    return find_markup(segment, re.compile(r"[ \t\n]+"), lambda _: " ")

@@ -11,6 +11,9 @@ from charset_normalizer.utils import identify_sig_or_bom
 
 from keras_transformer.errors import DataError
 
+# What files that declare these really are, by the web's Encoding Standard. Real UTF-16 has a byte-order mark.
+_DECLARED_AS = {"iso-8859-1": "cp1252", "us-ascii": "cp1252", "gb2312": "gb18030", "utf-16": "utf-8"}
+
 
 class Source:
     """The decoded file. In `text`, every line ends with LF.
@@ -24,8 +27,9 @@ class Source:
     ) -> None:
         self.name = name
         marked, mark = identify_sig_or_bom(content)
-        declared = declaration.search(content.decode("latin-1")) if declaration else None
-        text = _decode(content, name, marked or encoding or (declared[1] if declared else "utf-8"))
+        match = declaration.search(content.decode("latin-1")) if declaration else None
+        declared = match[1].lower() if match else "utf-8"
+        text = _decode(content, name, marked or encoding or _DECLARED_AS.get(declared, declared))
         self.has_byte_order_mark = bool(mark)
         self.line_ending = first[0] if (first := re.search(r"\r\n|\r|\n", text)) else "\n"
         self.text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
@@ -52,7 +56,7 @@ def _decode(content: bytes, name: str, encoding: str) -> str:
     try:
         return content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
+        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
         raise DataError(
             f"{name}, line {line}: byte 0x{content[error.start]:02x} is not valid {encoding}. "
             "Repair the line, or name the file's encoding with --encoding."

@@ -6,26 +6,51 @@ import itertools
 import re
 import unicodedata
 
-from keras_transformer.documents.segments import Markup, Role, Segment, joined
+from keras_transformer.documents.segments import Markup, Role, Segment, find_markup, joined
 
-# A line this long was probably broken because it was full.
-_FULL_LINE = 50
-_SENTENCE_ENDS = tuple(".!?:…。！？：؟।")
-# Chinese and Japanese lines may break between any two characters, except before punctuation.
-_PLACE_TO_BREAK = re.compile(r" |(?<=[\u3001-\u9fff\uff01-\uff1f])(?=[\u3041-\u9fff])")
+_SENTENCE_END = re.compile(r"""[.!?:…。！？：؟।♪)\]]["'”’»」』]?$""")
+_WORD_START = re.compile(r"""["'“‘«「$]?\w""")
+# Chinese and Japanese have no spaces. A line may break between any two characters, except before punctuation.
+_UNSPACED, _UNSPACED_LETTER = r"[\u3001-\u9fff\uff01-\uff1f]", r"[\u3041-\u9fff]"
+_PLACE_TO_BREAK = re.compile(rf" +|(?<={_UNSPACED})(?={_UNSPACED_LETTER})")
+_WHITE_SPACE = re.compile(rf"(?P<between_unspaced>(?<={_UNSPACED})[ \t]*+\n[ \t\n]*+(?={_UNSPACED}))|[ \t\n]+")
 
 
-def mark_wraps(segment: Segment) -> Segment:
+def collapse_white_space(segment: Segment) -> Segment:
+    """Unwrap the text of a format in which any run of white space means one space."""
+    return find_markup(segment, _WHITE_SPACE, lambda match: "" if match["between_unspaced"] else " ")
+
+
+def unwrap(segment: Segment) -> Segment:
+    """Return the segment on one line."""
+    parts: Segment = []
+    for before, part, after in zip(["", *segment], segment, [*segment[1:], ""], strict=False):
+        if isinstance(part, Markup) and part.role == Role.WRAP:
+            neighbours = f"{_as_read([before])[-1:]} {_as_read([after])[:1]}"
+            part = "" if re.fullmatch(f"{_UNSPACED} {_UNSPACED}", neighbours) else " "
+        parts.append(part)
+    return joined(parts)
+
+
+def mark_wraps(segment: Segment, full_line: int) -> Segment:
     """Make a WRAP of each line break, a BREAK named "line", that a sentence goes on past."""
     marked = list(segment)
     breaks = [index for index, part in enumerate(segment) if isinstance(part, Markup) and part.name == "line"]
     bounds = [-1, *breaks, len(segment)]
-    lines = [_as_read(segment[start + 1 : end]) for start, end in itertools.pairwise(bounds)]
+    lines = [segment[start + 1 : end] for start, end in itertools.pairwise(bounds)]
     for index, (before, after) in zip(breaks, itertools.pairwise(lines), strict=True):
         line_break = segment[index]
-        if isinstance(line_break, Markup) and _goes_on(before.strip(), after):
+        if isinstance(line_break, Markup) and goes_on(before, after, full_line):
             marked[index] = dataclasses.replace(line_break, role=Role.WRAP)
     return marked
+
+
+def goes_on(line: Segment, next_line: Segment, full_line: float) -> bool:
+    """Tell whether a sentence goes on in the next line. A line of `full_line` columns was broken for being full."""
+    before, after = _as_read(line).strip(), _as_read(next_line)
+    if not before or _SENTENCE_END.search(before) or not _WORD_START.match(after):
+        return False
+    return after[0].islower() or before.endswith((",", "，", "、")) or _columns(before) >= full_line
 
 
 def _as_read(line: Segment) -> str:
@@ -33,18 +58,8 @@ def _as_read(line: Segment) -> str:
     return "".join(part if isinstance(part, str) else stand_ins.get(part.role, "") for part in line)
 
 
-def _goes_on(before: str, after: str) -> bool:
-    if not before or before.endswith(_SENTENCE_ENDS) or not after[:1].isalpha():
-        return False
-    return after[0].islower() or before.endswith((",", "，", "、")) or width(before) >= _FULL_LINE
-
-
-def width(text: str) -> int:
-    return sum(2 if is_wide(character) else 1 for character in text)
-
-
-def is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in "WF"
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def rewrap(translation: Segment, source: Segment) -> Segment:
@@ -60,7 +75,7 @@ def rewrap(translation: Segment, source: Segment) -> Segment:
 
     pieces = _cut_at_places_to_break(translation)
     offsets = [0, *itertools.accumulate(map(_length, pieces))]
-    places = [index for index, piece in enumerate(pieces) if piece in (" ", "")]
+    places = [index for index, piece in enumerate(pieces) if isinstance(piece, str) and not piece.strip(" ")]
     first_free = 0
     for offset, wrap in wraps:
         wanted = offset * offsets[-1] / source_length
@@ -78,7 +93,7 @@ def _length(part: str | Markup) -> int:
 
 
 def _cut_at_places_to_break(segment: Segment) -> Segment:
-    """Each place becomes a piece of its own: a space, or an empty text between two characters."""
+    """Each place becomes a piece of its own: spaces, or an empty text between two characters."""
     pieces: Segment = []
     for part in joined(segment):
         if isinstance(part, Markup):

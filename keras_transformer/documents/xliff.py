@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
-from keras_transformer.documents.messages import message_segment, with_arguments_in_order
-from keras_transformer.documents.segments import Markup, Passage, Role, Segment, collapse_white_space, written
+from keras_transformer.documents.messages import message_segment, special_characters, written_message
+from keras_transformer.documents.segments import Markup, Passage, Role, Segment
 from keras_transformer.documents.source import Source
+from keras_transformer.documents.wrapping import collapse_white_space
 from keras_transformer.documents.xml_tree import (
     COMMENT,
     XML_DECLARATION,
     Element,
     indentation,
     parse_xml,
+    start_tag,
     with_attributes,
 )
 
@@ -58,7 +60,7 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
     for holder in holders:
         source.check_language(holder.attributes.get(attribute), language)
         if default and not holder.attributes.get(attribute):
-            tag = with_attributes(_start_tag(source, holder), {attribute: default.replace("_", "-")})
+            tag = with_attributes(start_tag(source, holder), {attribute: default.replace("_", "-")})
             yield Passage.edit(holder.start, holder.content_start, tag)
     for unit, inherited in _units(root, {}):
         if inherited.get("translate") != "no" and _needs_translation(source, unit):
@@ -130,9 +132,9 @@ def _passage(source: Source, unit: Element, keeps_spaces: bool) -> Passage:
     parts = _parts(source, original)
     segment = message_segment(parts if keeps_spaces else collapse_white_space(parts), _escape)
     tag = original.tag.removesuffix(original.name) + "target"
-    unit_tag, target_tag = _start_tag(source, unit), f"<{tag}>"
+    unit_tag, target_tag = start_tag(source, unit), f"<{tag}>"
     if target:
-        target_tag = _start_tag(source, target).removesuffix(">").removesuffix("/") + ">"
+        target_tag = start_tag(source, target).removesuffix(">").removesuffix("/") + ">"
         between, end = source.text[unit.content_start : target.start], target.end
     else:
         between, end = source.text[unit.content_start : original.end] + indentation(source, original), original.end
@@ -146,7 +148,7 @@ def _passage(source: Source, unit: Element, keeps_spaces: bool) -> Passage:
             unit_tag = with_attributes(unit_tag, {"approved": "no"})
 
     def write(translation: Segment) -> str:
-        content = written(with_arguments_in_order(translation, segment, can_number=False), _escape)
+        content = written_message(translation, segment, _escape, special_characters(segment))
         return f"{unit_tag}{between}{target_tag}{content}</{tag}>"
 
     return Passage(unit.start, end, source.line_at(original.start), [segment], write, in_place=False)
@@ -166,7 +168,7 @@ def _parts(source: Source, element: Element) -> Segment:
             protected_by = None
         if child.name in _AROUND_TEXT and child.children and not is_protected and protected_by is None:
             is_sentence = child.attributes.get("mtype") == "seg"
-            parts.append(Markup(_start_tag(source, child), Role.BREAK if is_sentence else Role.OPEN, child.name))
+            parts.append(Markup(start_tag(source, child), Role.BREAK if is_sentence else Role.OPEN, child.name))
             parts += _parts(source, child)
             end_tag = source.text[child.content_end : child.end]
             parts.append(Markup(end_tag, Role.BREAK if is_sentence else Role.CLOSE, child.name))
@@ -182,10 +184,6 @@ def _code(spelling: str, code: Element) -> Markup:
     if code.name == "x" and (end := _END_OF_PAIR.fullmatch(identifier)):
         return Markup(spelling, Role.OPEN if end[1] == "START" else Role.CLOSE, f"id {end[2]}")
     return Markup(spelling, _ROLES.get(code.name, Role.WORD), f"id {identifier}")
-
-
-def _start_tag(source: Source, element: Element) -> str:
-    return source.text[element.start : element.content_start]
 
 
 def _escape(text: str) -> str:

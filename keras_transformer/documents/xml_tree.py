@@ -48,14 +48,18 @@ def parse_xml(source: Source) -> Element:
     return _TreeBuilder(source).build()
 
 
-def with_attributes(start_tag: str, attributes: dict[str, str]) -> str:
+def start_tag(source: Source, element: Element) -> str:
+    return source.text[element.start : element.content_start]
+
+
+def with_attributes(tag: str, attributes: dict[str, str]) -> str:
     """Return a start tag with these attributes changed or added, and its others as they were."""
     missing = dict(attributes)
 
     def change(match: re.Match[str]) -> str:
         return f" {match[1]}={quoteattr(missing.pop(match[1]))}" if match[1] in missing else match[0]
 
-    tag = _ATTRIBUTE.sub(change, start_tag)
+    tag = _ATTRIBUTE.sub(change, tag)
     ending = "/>" if tag.endswith("/>") else ">"
     added = "".join(f" {name}={quoteattr(value)}" for name, value in missing.items())
     return tag.removesuffix(ending) + added + ending
