@@ -43,7 +43,7 @@ def score(
     pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
     skipped, refused = SkipReport(), 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
-    with opened_output(output, inputs) as file:
+    with opened_output(output, [*inputs, model, *map(Path, modules or ())]) as file:
         scorer = ModelOptions(target_language, prompt, no_split, modules).open(model)
         rows = pairs.rows(skipped)
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
