@@ -37,7 +37,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "info": info.info,
 }
 for name, command in _COMMANDS.items():
-    add_command(app, name, command)
+    # `translate` has its own message for a text that is given as an argument.
+    add_command(app, name, command, allow_extra_args=name == "translate")
 app.add_typer(data.app, name="data")
 
 
