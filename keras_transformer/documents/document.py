@@ -1,11 +1,12 @@
 """A document of any format: the texts to translate in it, and the file with their translations."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from keras_transformer.documents.formats import adapter
-from keras_transformer.documents.segments import Markup, Passage, Segment, UnfitError, joined
+from keras_transformer.documents.segments import Markup, Passage, UnfitError, joined
 from keras_transformer.documents.source import Source
 from keras_transformer.documents.stand_ins import MaskedSegment
 from keras_transformer.errors import DataError
@@ -24,7 +25,7 @@ class Document:
     """A file that has been read and found well formed."""
 
     def __init__(self, file: BinaryIO, name: str, format: str, encoding: str | None = None) -> None:
-        self.name, self._adapter = name, adapter(format)
+        self.name, self._format, self._adapter = name, format, adapter(format)
         content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise DataError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MB for a document. Split it.")
@@ -47,13 +48,22 @@ class Document:
     def translated(self, translation_of: Callable[[str], str]) -> tuple[str, list[Refusal]]:
         """Return the new file, to be saved as UTF-8. `translation_of` raises `UnfitError` for a text that has none."""
         writer = _Writer(translation_of)
-        text = writer.rewrite(self._source.text, self._passages)
-        declaration = self._adapter.DECLARATION
-        for match in reversed(list(declaration.finditer(text)) if declaration else []):
-            if match[1].lower() != "utf-8":
-                text = f"{text[: match.start(1)]}UTF-8{text[match.end(1) :]}"
-        mark = "\ufeff" if self._source.has_byte_order_mark and self._adapter.__name__[-3:] != ".po" else ""
-        return mark + text.replace("\n", self._source.line_ending), sorted(set(writer.refusals))
+        text = _declared_as_utf8(writer.rewrite(self._source.text, self._passages), self._adapter.DECLARATION)
+        if self._source.has_byte_order_mark and self._format != "po":  # Gettext's tools refuse the mark.
+            text = "\ufeff" + text
+        return text.replace("\n", self._source.line_ending), sorted(set(writer.refusals))
+
+
+def _declared_as_utf8(text: str, declaration: re.Pattern[str] | None) -> str:
+    """XHTML names its encoding twice. A later match with another name is only text about encodings."""
+    first = declaration.search(text) if declaration else None
+    if not declaration or not first or first[1].lower() == "utf-8":
+        return text
+
+    def corrected(match: re.Match[str]) -> str:
+        return match[0].removesuffix(match[1]) + "UTF-8" if match[1].lower() == first[1].lower() else match[0]
+
+    return declaration.sub(corrected, text)
 
 
 def _with_inner(passages: Iterable[Passage]) -> Iterator[Passage]:

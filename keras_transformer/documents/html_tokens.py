@@ -61,7 +61,9 @@ class _Tokenizer(HTMLParser):
         start = self._line_starts[line - 1] + column
         if self._tokens:
             self._tokens[-1].end = start
-        self._tokens.append(Token(kind, start, self._end, text, {name: value or "" for name, value in attributes or ()}))
+        self._tokens.append(
+            Token(kind, start, self._end, text, {name: value or "" for name, value in attributes or ()})
+        )
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._add(Kind.START_TAG, tag, attrs)

@@ -152,7 +152,9 @@ def _add_html_block(prose: Prose, source: Source, lines: list[_Event]) -> None:
     """Spaces take the place of the marks that a quotation puts before each line."""
     start = lines[0].start
     ends = [start, *(line.end for line in lines)]
-    html = "".join(source.text[line.start : line.end].rjust(line.end - end) for end, line in zip(ends, lines, strict=False))
+    html = "".join(
+        source.text[line.start : line.end].rjust(line.end - end) for end, line in zip(ends, lines, strict=False)
+    )
     prose.write = write_html
     for token in tokenize(html, start):
         prose.add_token(token)
