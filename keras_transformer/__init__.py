@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from keras_transformer.pretrained.bert.importer import load_bert
     from keras_transformer.pretrained.families import load_pretrained
     from keras_transformer.pretrained.marian.importer import load_marian
+    from keras_transformer.runtime.documents import translate_document
     from keras_transformer.runtime.results import Status, Translation
     from keras_transformer.text.tokenizer import Tokenizer
     from keras_transformer.text.wordpiece import WordPieceTokenizer
@@ -51,6 +52,7 @@ __all__ = [
     "read_pairs",
     "token_batches",
     "training",
+    "translate_document",
 ]
 
 __getattr__ = lazy_attributes(
@@ -78,6 +80,7 @@ __getattr__ = lazy_attributes(
         "read_pairs": "data.corpus",
         "token_batches": "training.batching",
         "training": "",
+        "translate_document": "runtime.documents",
     },
 )
 
