@@ -44,13 +44,13 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
         if event.end <= kept_until:
             continue
         if event.kind in ("CodeBlock", "MetadataBlock", "HtmlBlock"):
-            _end_block(prose, event)
+            _end_block(prose, source.text, event)
             lines = _content(events)
             if event.kind == "HtmlBlock":
                 _add_html_block(prose, source, lines)
         elif event.kind == "Image":
             prose.add(*_image(source, event, _content(events)))
-        elif event.kind == "Link" and event.opens and event.detail["link_type"] in ("Autolink", "Email"):
+        elif _is_autolink(event):
             _content(events)
             prose.add(Markup(source.text[event.start : event.end], Role.WORD), event.start, event.end)
         elif event.kind == "InlineHtml":
@@ -59,8 +59,9 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
         elif inline := _inline(source.text, event, done):
             prose.add(*inline)
         else:
-            _end_block(prose, event)
-        done = event.start if event.opens else event.end
+            _end_block(prose, source.text, event)
+        is_taken_whole = event.kind == "Image" or _is_autolink(event)
+        done = event.start if event.opens and not is_taken_whole else event.end
     prose.end_passage()
     return iter(prose.passages)
 
@@ -103,11 +104,18 @@ def _content(events: Iterator[_Event]) -> list[_Event]:
     return content
 
 
-def _end_block(prose: Prose, event: _Event) -> None:
+def _is_autolink(event: _Event) -> bool:
+    return event.kind == "Link" and event.detail["link_type"] in ("Autolink", "Email")
+
+
+def _end_block(prose: Prose, text: str, event: _Event) -> None:
+    """The text of an underlined heading, or of a row with no first `|`, starts its line as a paragraph's does."""
     prose.end_passage()
     prose.end_inline_elements()
-    is_one_line = event.opens and event.kind in ("Heading", "TableCell")
-    prose.write = writing.write_heading_or_cell if is_one_line else writing.write_paragraph
+    follows_hash = event.kind == "Heading" and text.startswith("#", event.start)
+    follows_bar = event.kind == "TableCell" and text.endswith("|", 0, event.start)
+    is_inside_line = event.opens and (follows_hash or follows_bar)
+    prose.write = writing.write_heading_or_cell if is_inside_line else writing.write_paragraph
 
 
 def _inline(text: str, event: _Event, done: int) -> tuple[str | Markup, int, int] | None:

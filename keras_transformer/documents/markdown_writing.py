@@ -31,7 +31,12 @@ _BLOCK_MARK = re.compile(r"\A(\d{1,9}(?=[.)](?: |$))|(?=[-+#>=:]))")
 
 
 def escape(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", text)
+    return _SPECIAL.sub(_escaped, text)
+
+
+def _escaped(character: re.Match[str]) -> str:
+    """Some parsers make a table of a line with a bar in it, even after a backslash."""
+    return "&#124;" if character[0] == "|" else f"\\{character[0]}"
 
 
 def write_paragraph(translation: Segment, source: Segment) -> str:
@@ -52,9 +57,11 @@ def _checked(translation: Segment, source: Segment, before: str) -> str:
 
 
 def _plainly(segment: Segment, starts_line: bool) -> str:
-    spellings = []
+    spellings = [""]
     for part in segment:
         if isinstance(part, Markup):
+            if part.source.startswith("[") and spellings[-1].endswith("!"):  # That would make an image of a link.
+                spellings[-1] = spellings[-1].removesuffix("!") + "\\!"
             spellings.append(part.source)
         else:
             spellings.append(_BLOCK_MARK.sub(r"\1\\", escape(part)) if starts_line else escape(part))
@@ -70,7 +77,7 @@ def _defensively(segment: Segment, starts_line: bool) -> str:
             return part
         return dataclasses.replace(part, source=f"<{'/' * (part.role == Role.CLOSE)}{EMPHASIS_TAGS[part.name]}>")
 
-    return written(list(map(as_html, segment)), lambda text: _PUNCTUATION.sub(r"\\\g<0>", text))
+    return written(list(map(as_html, segment)), lambda text: _PUNCTUATION.sub(_escaped, text))
 
 
 def _markup_in(markdown: str) -> Counter[str]:

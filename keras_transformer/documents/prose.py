@@ -16,9 +16,11 @@ from keras_transformer.documents.wrapping import collapse_white_space
 MAX_NESTING = 512  # As in browsers.
 ATTRIBUTE = re.compile(r"""[\s"'/](?P<name>[^\s"'/=>]++)\s*+=\s*+(?P<value>"[^"]*"|'[^']*'|[^\s>]+)""")
 
-# The tags of templates, and addresses. They keep their spelling, since an escape would break them.
+# The tags of templates, links that a site generator resolves, and addresses. They keep
+# their spelling, since an escape would break them.
 _VERBATIM = re.compile(
     r"(?P<statement>\{%[^{}]*%\})|\{\{[^{}]*\}\}"
+    r"|(?<!\\)(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\[[^\[\]]*\])"
     r"|(?:https?://|www\.)[\w#%&+,./:;=?@~-]*[\w/=]",
     re.ASCII,
 )
