@@ -30,14 +30,15 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
     root = parse_xml(source)
     if root.name != "resources":
         source.refuse(source.line_at(root.start), f"this is <{root.tag[:40]}>, not <resources>. Check the format")
-    for resource in root.elements("string", "string-array", "plurals"):
+    for resource in root.elements("string", "item", "string-array", "plurals"):
         if resource.attributes.get("translatable") == "false":
             continue
-        for string in [resource] if resource.name == "string" else resource.elements("item"):
-            if string.attributes.get("quantity") == "other":
-                yield from _missing_quantities(source, resource, string, language)
-            if _is_text(string):
-                yield _passage(source, string, start_tag(source, string), string.content_end)
+        is_string = resource.name == "string" or resource.attributes.get("type") == "string"
+        strings = [resource] if is_string else list(resource.elements("item"))
+        if other := next((item for item in strings if item.attributes.get("quantity") == "other"), None):
+            yield from _missing_quantities(source, resource, other, language)
+        for string in filter(_is_text, strings):
+            yield _passage(source, string, start_tag(source, string), string.content_end)
 
 
 def _is_text(string: Element) -> bool:

@@ -12,6 +12,7 @@ from keras_transformer.documents.wrapping import goes_on, mark_wraps
 
 _TIME = r"(?:\d+:)?[0-5]?\d:[0-5]?\d[,.]\d{1,3}"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
+_TWO_TIMES = re.compile(rf"\s*+{_TIME}\W++{_TIME}")
 # Captions with no punctuation would otherwise be one endless sentence.
 _MOST_CUES_IN_A_SENTENCE = 4
 
@@ -55,8 +56,8 @@ def _text_ranges(source: Source, dialect: Dialect) -> list[tuple[int, int]]:
     lines = source.text.split("\n")
     cue, in_other_block = None, False
     for number, (previous, line, following) in enumerate(zip(["", *lines], lines, [*lines[1:], ""], strict=False), 1):
-        is_identifier = "-->" in following and (not previous.strip() or line.strip().isdigit())
-        if "-->" in line:
+        is_identifier = _means_times(following) and (not previous.strip() or line.strip().isdigit())
+        if _means_times(line):
             if not _TIMING.fullmatch(line):
                 source.refuse(number, f"the cue's times are not valid. Write them like {dialect.timing_example}")
             cue, in_other_block = number, False
@@ -73,6 +74,11 @@ def _text_ranges(source: Source, dialect: Dialect) -> list[tuple[int, int]]:
             problem = f"expected a cue's times, like {dialect.timing_example}. Add them, or remove the empty line above"
             source.refuse(number + (line.strip().isdigit() and bool(following)), problem)
     return list(ranges.values())
+
+
+def _means_times(line: str) -> bool:
+    """Tell a cue's times, even with a mistake in them, from text that has an arrow or a time in it."""
+    return bool(_TWO_TIMES.match(line) or ("-->" in line and re.search(r"\d:\d", line)))
 
 
 def _segment(text: str, dialect: Dialect) -> Segment:

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 from keras_transformer.documents.formats import adapter
 from keras_transformer.documents.segments import Markup, Passage, UnfitError, joined
-from keras_transformer.documents.source import Source
+from keras_transformer.documents.source import Source, shortest_tag
 from keras_transformer.documents.stand_ins import MaskedSegment
 from keras_transformer.errors import DataError
 
@@ -34,7 +34,7 @@ class Document:
 
     def set_target_language(self, language: str) -> None:
         """The language decides the plural forms, and goes into the file where the format names one."""
-        self._passages = list(self._adapter.passages(self._source, language))
+        self._passages = list(self._adapter.passages(self._source, shortest_tag(language)))
 
     def texts(self) -> dict[str, int]:
         """Return each distinct text for the translator, with the line where it first is."""

@@ -15,7 +15,7 @@ DECLARATION = re.compile(
 
 def passages(source: Source, language: str | None) -> Iterator[Passage]:
     prose = Prose(source)
-    is_declared = bool(DECLARATION.search(source.text))
+    head_start = None  # The page may leave out <head>.
     for token in tokenize(source.text):
         if token.kind == Kind.UNFINISHED:
             problem = "a tag, a comment or a script starts here and never ends. Close it, or fetch the whole file"
@@ -23,9 +23,11 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
         prose.add_token(token)
         if token.kind == Kind.START_TAG and token.text == "html" and language:
             yield from _change_language(source, token, language)
-        if token.kind == Kind.START_TAG and token.text == "head" and not is_declared:
-            # Without this, a browser would read the translation as Windows-1252.
-            yield Passage.edit(token.end, token.end, '<meta charset="utf-8"/>')
+        if token.kind == Kind.START_TAG and token.text in ("html", "head"):
+            head_start = token.end
+    if head_start is not None and not DECLARATION.search(source.text):
+        # Without this, a browser would read the translation as Windows-1252.
+        yield Passage.edit(head_start, head_start, '<meta charset="utf-8"/>')
     prose.end_passage()
     yield from prose.passages
 

@@ -20,6 +20,8 @@ _WORDS = ("Code", "InlineMath")
 _BREAKS = ("HardBreak", "DisplayMath")
 # A line that is a paragraph to CommonMark, and an admonition or a list of attributes to a site generator.
 _DIRECTIVE = re.compile(r"^ *(!!!|\?\?\?|:::|\{:).*\n?", re.MULTILINE)
+# The parser's own option would also take the text between two rules in mid-page.
+_FRONT_MATTER = re.compile(r"\A\n*+(---|\+\+\+) *\n(?!\n).*?^(?:\1|\.\.\.) *$", re.DOTALL | re.MULTILINE)
 
 
 class _Event(NamedTuple):
@@ -34,7 +36,8 @@ class _Event(NamedTuple):
 
 
 def passages(source: Source, language: str | None) -> Iterator[Passage]:
-    prose, events = Prose(source), _events(source.text)
+    # Empty lines hide the front matter, and leave all else at its place.
+    prose, events = Prose(source), _events(_FRONT_MATTER.sub(lambda match: "\n" * len(match[0]), source.text))
     directive_ends = {match.start(1): match.end() for match in _DIRECTIVE.finditer(source.text)}
     kept_until = done = 0
     for event in events:
@@ -43,7 +46,7 @@ def passages(source: Source, language: str | None) -> Iterator[Passage]:
             kept_until = directive_ends[event.start]
         if event.end <= kept_until:
             continue
-        if event.kind in ("CodeBlock", "MetadataBlock", "HtmlBlock"):
+        if event.kind in ("CodeBlock", "HtmlBlock"):
             _end_block(prose, source.text, event)
             lines = _content(events)
             if event.kind == "HtmlBlock":

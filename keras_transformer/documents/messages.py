@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from keras_transformer.documents.icu import fit_to_choices, mark_choices
 from keras_transformer.documents.segments import Markup, Role, Segment, UnfitError, find_markup, plain_text, written
 from keras_transformer.documents.wrapping import mark_wraps
 
@@ -20,7 +21,6 @@ _PLACEHOLDER = re.compile(f"{_PERCENTAGE}|(?P<directive>{_DIRECTIVE})|(?P<braces
 _LAYOUT = re.compile(r"(?P<line>\r?\n)|\x1b\[[\d;]*m|[\x00-\x1f]|  +")
 # A terminal's line that is this long was probably broken because it was full.
 _FULL_LINE = 50
-_ICU_CHOICE = re.compile(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal|choice)\s*,")
 
 
 def message_segment(parts: Segment, escape: Callable[[str], str]) -> Segment:
@@ -31,7 +31,7 @@ def message_segment(parts: Segment, escape: Callable[[str], str]) -> Segment:
         is_number = bool(match["number"] or match["percentage"])
         return Markup(escape(match[0]), Role.WORD, "placeholder", is_number=is_number, is_ordered=is_ordered)
 
-    parts = find_markup(parts, _PLACEHOLDER, placeholder)
+    parts = find_markup(mark_choices(parts, escape), _PLACEHOLDER, placeholder)
     parts = find_markup(parts, re.compile(_OPTION), lambda match: Markup(escape(match[0]), Role.WORD))
     parts = find_markup(parts, _LAYOUT, lambda match: Markup(escape(match[0]), Role.BREAK, match.lastgroup or ""))
     return mark_wraps(parts, _FULL_LINE)
@@ -50,8 +50,7 @@ def written_message(translation: Segment, source: Segment, escape: Callable[[str
     """Spell a translation. The `special` characters start a directive, so as text they are written twice."""
     if translation == source:
         return written(source, escape)
-    if _ICU_CHOICE.search(plain_text(source)):
-        raise UnfitError("it chooses between plural or other forms in ICU's syntax")
+    translation = fit_to_choices(translation, source)
     if not special:
         return written(translation, escape)
     # What is left of these characters in the source's text is a directive that we do not know.

@@ -130,7 +130,8 @@ def _locate_entries(source: Source) -> tuple[list[_Entry], list[str]]:
     previous = "msgstr"
     for number, (start, line) in enumerate(zip(source.line_starts, lines, strict=True), 1):
         if line.startswith("#,"):
-            flags, flags_at = flags | {flag.strip() for flag in line[2:].split(",")}, start
+            flags.update(flag.strip() for flag in line[2:].split(","))
+            flags_at = start
         elif line.startswith("#|") and flags_at is None:
             flags_at = start
         elif line.startswith("#~"):

@@ -77,8 +77,16 @@ class Prose:
         if self._parts:
             segment = _with_menus_cut(_trimmed(collapse_white_space(find_markup(self._parts, _VERBATIM, verbatim))))
             write = functools.partial(self.write, source=segment)
-            self.passages.append(Passage(self._start, self._end, self._source.line_at(self._start), [segment], write))
+            start, end = self._range_of(segment)
+            self.passages.append(Passage(start, end, self._source.line_at(start), [segment], write))
         self._parts, self._kept, self._start = [], None, self._end
+
+    def _range_of(self, segment: Segment) -> tuple[int, int]:
+        """The segment has lost the spaces around its text, so they have to stay in the file."""
+        spelling = self._source.text[self._start : self._end]
+        before = len(spelling) - len(spelling.lstrip(WHITE_SPACE)) if isinstance(segment[0], str) else 0
+        after = len(spelling) - len(spelling.rstrip(WHITE_SPACE)) if isinstance(segment[-1], str) else 0
+        return self._start + before, self._end - after
 
     def end_inline_elements(self) -> None:
         """A <code> that is never closed ends with its block."""

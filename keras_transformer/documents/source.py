@@ -65,6 +65,11 @@ def _decode(content: bytes, name: str, encoding: str) -> str:
         raise DataError(f'{name}: "{encoding}" is not an encoding. Pass --encoding a name such as cp1252.') from None
 
 
+def shortest_tag(tag: str) -> str:
+    """A model may say `deu`, where the formats want `de`."""
+    return get_global("language_aliases").get(tag, tag) if len(tag) == 3 else tag
+
+
 def _primary(tag: str) -> str:
     """`de_AT`, `de-DE` and `deu` all give `de`."""
     code = re.split("[-_@]", tag.lower())[0]
