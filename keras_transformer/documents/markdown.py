@@ -10,7 +10,7 @@ import pyromark
 from keras_transformer.documents import markdown_writing as writing
 from keras_transformer.documents.html_tokens import tokenize
 from keras_transformer.documents.prose import Prose, write_html
-from keras_transformer.documents.segments import Markup, Passage, Role, written
+from keras_transformer.documents.segments import Markup, Passage, Role
 from keras_transformer.documents.source import Source
 from keras_transformer.documents.wrapping import collapse_white_space
 
@@ -155,7 +155,7 @@ def _image(source: Source, image: _Event, description: list[_Event]) -> tuple[Ma
         segment = collapse_white_space([event.detail or "\n" for event in description])
         start, end = description[0].start - image.start, description[-1].end - image.start
         line = source.line_at(image.start)
-        inner.append(Passage(start, end, line, [segment], lambda translation: written(translation, writing.escape)))
+        inner.append(Passage(start, end, line, [segment], writing.write_description))
     return Markup(source.text[image.start : image.end], Role.POINT, inner=tuple(inner)), image.start, image.end
 
 

@@ -45,6 +45,11 @@ def write_heading_or_cell(translation: Segment, source: Segment) -> str:
     return _checked(translation, source, before="# ")
 
 
+def write_description(translation: Segment) -> str:
+    """An image's description. Two dollar signs would make a formula."""
+    return written(translation, escape).replace("$", r"\$")
+
+
 def _checked(translation: Segment, source: Segment, before: str) -> str:
     """Whether `*` is emphasis depends on its neighbours, so the parser decides whether the plain spelling will do."""
     for spell in (_plainly, _defensively):
