@@ -215,7 +215,8 @@ def _untranslated(source: Source, entry: _Entry, counts: list[list[int]]) -> Pas
     if len(segments) > 1:
         if any(entry.targets[len(counts) :]):
             source.refuse(entry.line, f"the message has more than the header's {len(counts)} plural forms. Correct one")
-        segments = [_source_of_form(*segments, counts=form_counts) for form_counts in counts]
+        singular, plural = segments
+        segments = [_source_of_form(singular, plural, form_counts) for form_counts in counts]
     missing = {form: segment for form, segment in enumerate(segments) if not entry.targets[form]}
     if not missing:
         return None

@@ -4,8 +4,8 @@ import dataclasses
 import functools
 import html
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 from keras_transformer.documents import html_elements as elements
 from keras_transformer.documents.html_tokens import WHITE_SPACE, Kind, Token
@@ -31,6 +31,10 @@ class _Element(NamedTuple):
     is_translated: bool
 
 
+class Writer(Protocol):
+    def __call__(self, translation: Segment, source: Segment) -> str: ...
+
+
 def write_html(translation: Segment, source: Segment) -> str:
     return written(translation, functools.partial(html.escape, quote=False))
 
@@ -40,7 +44,7 @@ class Prose:
 
     def __init__(self, source: Source) -> None:
         self.passages: list[Passage] = []
-        self.write: Callable[[Segment, Segment], str] = write_html
+        self.write: Writer = write_html
         self._source = source
         self._open = [_Element("", is_translated=True)]
         self._parts: Segment = []
