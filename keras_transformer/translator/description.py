@@ -12,9 +12,11 @@ from typing import Any
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import reading_model
 from keras_transformer.models.config import TransformerConfig
+from keras_transformer.runtime.checksum import verify_saved_model
 from keras_transformer.runtime.limits import max_bytes
 from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
 from keras_transformer.runtime.opening import is_export, open_export
+from keras_transformer.text.stage.patterns import protected_kinds
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.loading import existing_model, keras_file, translator_config
 
@@ -42,7 +44,12 @@ class Description:
     target_languages: tuple[str, ...] = ()
     prompt: str | None = None
     split: bool | None = None
+    protect: tuple[str, ...] | None = None
+    """The kinds of span that the text stage protects. None for an export that has no stage inside."""
+    glossary_terms: int = 0
     beam: int | None = None
+    sha256: str | None = None
+    """An export's own checksum, which it has just been found to match."""
 
 
 def describe(model: Path) -> Description:
@@ -53,14 +60,18 @@ def describe(model: Path) -> Description:
     if path.is_dir():
         with reading_model(path):
             size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-            return _of_metadata(Metadata.from_json((path / METADATA_FILE).read_bytes()), "saved_model", size, "float32")
-    return _of_metadata(open_export(path).metadata, "tflite", path.stat().st_size, _tflite_precision(path))
+            checksum, metadata = verify_saved_model(path), Metadata.from_json((path / METADATA_FILE).read_bytes())
+            return dataclasses.replace(_of_metadata(metadata, "saved_model", size, "float32"), sha256=checksum)
+    export = open_export(path)
+    found = _of_metadata(export.metadata, "tflite", path.stat().st_size, _tflite_precision(path))
+    return dataclasses.replace(found, sha256=export.checksum)
 
 
 def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str) -> Description:
     shared = {field.name for field in dataclasses.fields(Description)} & vars(metadata).keys()
     fields: dict[str, Any] = {name: getattr(metadata, name) for name in shared} | {
-        "target_languages": metadata.target_languages.choices
+        "target_languages": metadata.target_languages.choices,
+        "glossary_terms": len(metadata.glossary),
     }
     return Description(format=file_format, size=size, precision=precision, **fields)
 
@@ -93,6 +104,7 @@ def _of_keras_file(file: Path) -> Description:
         target_languages=source.target_languages,
         prompt=source.prompt,
         split=config.get("split", True),
+        protect=protected_kinds(config.get("protect"), config["languages"], config.get("split", True)),
         length_ratio=config["length_ratio"],
         model=model.get("class_name", "Transformer"),
         parameters=parameters,
