@@ -1,40 +1,24 @@
-"""Turn bytes into text. Unicode encodings are recognised; a legacy one is never guessed, only suggested."""
+"""Turn bytes into text. Unicode is recognised; any other encoding has to be named."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from keras_transformer.data.compression import peek
+from charset_normalizer import from_bytes
+from charset_normalizer.utils import identify_sig_or_bom
+
 from keras_transformer.errors import DataError
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_NOT_TEXT = {
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,8}\x00": "an image, not text. Check the path",
-    rb"%PDF-\d": "a PDF document, not text. Export its sentences as text",
-    rb"PK\x03\x04": "a zip archive or a workbook, not plain text. Unpack it, or pass a workbook with --data",
-    rb".{257}ustar(\x00|  \x00)": "a tar archive. Unpack it and pass the files in it",
-    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08": "packed in a way that is not supported. Unpack it first",
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx without a password",
-    rb"PAR1\x15|ARROW1\x00": "a Parquet or Arrow file. Convert it to JSON lines or TSV",
-}
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\ufffe\uffff]")
-_ESCAPED_BYTE = re.compile("[\udc00-\udcff]")
-# ISO 2022 switches character sets with escapes, all of them valid ASCII. Terminal colours never use these.
-_ISO_2022 = re.compile(r"\x1b(\$[@AB()]|\([IJ])")
-_ISO_2022_SHIFTS = {0x1B: 0xDC1B, 0x0E: 0xDC0E}
-_ESCAPE = "keras_transformer.escape"
+WIDE_ENCODINGS = ("utf-16", "utf-32")
+
+_UNICODE = ["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_SAMPLE_BYTES = 4_096
 _CHARACTERS_THAT_PROVE_UTF8 = 4
-
-
-class UndecodableError(Exception):
-    """Raised after the text before a bad byte has been yielded, so that the caller can name the line."""
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
+_ESCAPED_BYTE = re.compile("[\udc00-\udcff]")
+_ESCAPE = "keras_transformer.escape"
 
 
 def _escape(error: UnicodeError) -> tuple[str, int]:
@@ -56,108 +40,59 @@ def check_encoding(encoding: str | None, place: str = "") -> None:
         raise DataError(message) from None
 
 
-def decode(chunks: Iterator[bytes], name: str, encoding: str | None, *, keep_invalid: bool = False) -> Iterator[str]:
-    """Yield the text of `chunks`. With `keep_invalid`, a bad byte becomes a lone surrogate instead of an error."""
+def choose_encoding(head: bytes, given: str | None) -> str:
+    """Return `given`, unless the first bytes are plainly Unicode: one --encoding serves every file of a run."""
+    if marked := identify_sig_or_bom(head)[0]:
+        return marked
+    if b"\0" in head:  # As in the spaces and line endings of UTF-16 and UTF-32.
+        sample = head[: min(len(head) // 2 * 2, _SAMPLE_BYTES)]
+        best = from_bytes(sample, cp_isolation=_UNICODE, threshold=1.0, preemptive_behaviour=False).best()
+        if best and re.search("[ \t\r\n]", str(best)):
+            return best.encoding
+    if given is None or codecs.lookup(given).name in WIDE_ENCODINGS:  # These two need their mark.
+        return "utf-8"
+    as_utf8 = head.decode("utf-8", "surrogateescape")[:-3]  # The last character may be cut.
+    is_utf8 = sum(not character.isascii() for character in as_utf8) >= _CHARACTERS_THAT_PROVE_UTF8
+    return "utf-8" if is_utf8 and not _ESCAPED_BYTE.search(as_utf8) else given
+
+
+def open_text(chunks: Iterator[bytes], name: str, encoding: str | None) -> io.TextIOWrapper:
+    """Open bytes as text, in which a bad byte is a lone surrogate. `refuse_bad_bytes` finds those."""
     check_encoding(encoding, f"{name}: ")
-    head, chunks = peek(chunks, len(codecs.BOM_UTF32_LE))
-    for signature, kind in _NOT_TEXT.items():
-        if re.match(signature, head, re.DOTALL):
-            raise DataError(f"{name} is {kind}.")
-    chosen = _choose_encoding(head, encoding)
-    if not keep_invalid and _is_binary(head.decode(chosen, _ESCAPE)):
-        raise DataError(f"{name} holds binary data, not text. Check the path, or name its encoding with --encoding.")
-    texts = _decode_chunks(chunks, chosen, keep_invalid)
-    is_settled = chosen.startswith("iso2022") or (encoding and codecs.lookup(encoding).name.startswith("utf"))
-    yield from texts if is_settled else _refuse_iso_2022(texts, keep_invalid)
+    head = next(chunks, b"")
+    chosen = codecs.lookup(choose_encoding(head, encoding)).name
+    start = head.decode(chosen, "replace")
+    # A stray control character is common in crawled text; one in twenty is not. ISO 2022 passes for ASCII.
+    is_binary = "\0" in start and len(_CONTROL.findall(start)) > max(8, len(start) // 20)
+    if is_binary or (encoding is None and "\x1b$" in start):
+        raise DataError(
+            f"{name} is not text in a known encoding. Check the path. If it is an archive, unpack it; if it is a "
+            "document or an old workbook, save it as text or .xlsx; if it is text, pass --encoding."
+        )
+    # A CR inside a sentence ends no line, unless the file has no LF before its end.
+    first_lines = start.rstrip(" \t\r\n\x1a")
+    newline = None if "\r" in first_lines and "\n" not in first_lines else "\n"
+    errors = "surrogateescape" if chosen == "utf-8" else _ESCAPE  # The built-in one is far quicker.
+    return io.TextIOWrapper(_ChunkStream(chain([head], chunks)), chosen, errors, newline)
 
 
-def _decode_chunks(chunks: Iterator[bytes], chosen: str, keep_invalid: bool) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(chosen)()
-    final = False
-    while not final:
-        chunk = next(chunks, b"")
-        final, state = not chunk, decoder.getstate()
-        try:
-            text = decoder.decode(chunk, final)
-        except UnicodeError:
-            decoder.setstate(state)
-            decoder.errors = "surrogateescape" if chosen == "utf-8" else _ESCAPE  # The built-in one is far quicker.
-            text = decoder.decode(chunk, final)
-            decoder.errors = "strict"
-            if not keep_invalid and (bad := _ESCAPED_BYTE.search(text)):
-                yield text[: bad.start()]
-                raise UndecodableError(_explain(ord(bad[0]) - 0xDC00, chosen, chunk)) from None
-        yield text
+def refuse_bad_bytes(text: str, encoding: str, name: str, first_line: int) -> None:
+    if bad := _ESCAPED_BYTE.search(text):
+        line = first_line + text.count("\n", 0, bad.start())
+        advice = "Repair the line, or name the file's encoding with --encoding, such as cp1252 or gb18030"
+        if encoding.startswith(WIDE_ENCODINGS):
+            advice = "The file is damaged or cut short. Copy or save it again"
+        raise DataError(f"{name}, line {line}: byte 0x{ord(bad[0]) - 0xDC00:02x} is not valid {encoding}. {advice}.")
 
 
-def _refuse_iso_2022(texts: Iterator[str], keep_invalid: bool) -> Iterator[str]:
-    """Treat the escapes of ISO 2022 as bad bytes. Korean announces itself once, and then only shifts."""
-    tail, found = "", None
-    for text in texts:
-        joined = tail + text
-        found = found or ("\x1b" in joined and _ISO_2022.search(joined)) or None
-        if found and not keep_invalid:
-            yield text[: max(0, found.start() - len(tail))]
-            likely = "iso2022_kr" if found[1] == "$)" else "iso2022_jp"
-            raise UndecodableError(
-                f"the text has the escapes of ISO 2022. Pass --encoding {likely}, or --encoding utf-8 to keep them."
-            )
-        tail = joined[-2:]
-        yield text.translate(_ISO_2022_SHIFTS) if found else text
+class _ChunkStream(io.BufferedIOBase):
+    name = ""
 
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
 
-def _choose_encoding(head: bytes, given: str | None) -> str:
-    """Let the bytes overrule `given` where they prove a Unicode encoding: one --encoding serves every file of a run."""
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    given = given and codecs.lookup(given).name
-    if given in ("utf-16", "utf-32"):  # With no mark, these decoders do not know the byte order.
-        return _unmarked_wide_encoding(head) or (f"{given}-le" if b"\0" in head else "utf-8")
-    if given and given.startswith("utf"):
-        return given
-    if wide := _unmarked_wide_encoding(head):
-        return wide
-    text = _try_decoding(head, "utf-8") or ""
-    proves_utf8 = len(text) - len(text.encode("ascii", "ignore")) >= _CHARACTERS_THAT_PROVE_UTF8
-    return given if given and not proves_utf8 else "utf-8"
+    def readable(self) -> bool:
+        return True
 
-
-def _unmarked_wide_encoding(head: bytes) -> str | None:
-    """Recognise UTF-16 and UTF-32 by the zero bytes of their spaces and line endings."""
-    zeros = head.count(0)
-    if not zeros or (zeros <= head.count(b"\n") and _try_decoding(head, "utf-8") is not None):
-        return None
-    spaces = {}
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        text = _try_decoding(head, encoding)
-        if text and not _CONTROL.search(text):
-            spaces[encoding] = sum(map(text.count, " \t\r\n"))
-    best = max(spaces, key=spaces.__getitem__, default=None)
-    return best if best and spaces[best] * 1000 >= len(head) else None
-
-
-def _try_decoding(head: bytes, encoding: str) -> str | None:
-    try:
-        return codecs.getincrementaldecoder(encoding)().decode(head)
-    except UnicodeError:
-        return None
-
-
-def _is_binary(text: str) -> bool:
-    """A stray control character is common in crawled text; one character in twenty is not."""
-    return "\0" in text and len(_CONTROL.findall(text)) > max(2, len(text) // 20)
-
-
-def _explain(byte: int, encoding: str, sample: bytes) -> str:
-    problem = f"byte 0x{byte:02x} is not valid {encoding}. Repair the line, or name the file's encoding with --encoding"
-    text = sample.decode("utf-8", _ESCAPE)
-    bad = len(_ESCAPED_BYTE.findall(text))
-    mostly_utf8 = bad * 2 < len(text) - len(text.encode("ascii", "ignore"))
-    if encoding != "utf-8" or mostly_utf8:
-        return f"{problem}."
-    from charset_normalizer import from_bytes  # Only a failure pays for this import.
-
-    common = ["cp1252", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1250", "cp1251", "cp1253", "cp1256"]
-    guesses = [match.encoding for match in from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=common)]
-    return f"{problem} (it may be {' or '.join(guesses[:3])})." if guesses else f"{problem}, such as cp1252 or gb18030."
+    def read1(self, size: int = -1) -> bytes:
+        return next(self._chunks, b"")

@@ -1,37 +1,59 @@
-"""Pick the source and the target unasked, but only where a file leaves one reading."""
+"""Tell the columns that hold text from those that describe a row, and pick a pair where only one is possible."""
 
+import re
 from collections.abc import Sequence
 
-from keras_transformer.data.labels import (
-    fold,
-    is_language_tag,
-    language_of_label,
-    read_label,
-    role_of_label,
-    words_of,
-)
-from keras_transformer.data.languages import language_of_code, language_of_name
+from keras_transformer.data.labels import fold, is_language_tag, language_of_label, read_label, role_of_label, words_of
+from keras_transformer.data.languages import language_of_name
+
+Rows = Sequence[Sequence[str]]
 
 _NUMBERING = {"id", "no", "nr"}  # Also the codes of Indonesian, Norwegian and Ndebele.
 _REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "context", "score", "quality", "status"}
-_REMARKS |= {"id", "key", "index", "idx", "url", "file", "domain", "category", "split", "date", "author", "license"}
+_REMARKS |= {"key", "index", "idx", "url", "file", "domain", "category", "split", "date", "author", "license", "label"}
 _PARTNERS = {"source": ("target",), "src": ("tgt", "trg"), "input": ("output",), "原文": ("译文",), "quelle": ("ziel",)}
+_ID = re.compile(r"(?=.*\d)[\w#:/.-]+", re.ASCII)
+_TAG = re.compile(r"([a-z]{2,3}|[A-Z]{2,3})([_-]\w{2,4}){0,2}", re.ASCII)
 
 
-def evident_columns(names: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> tuple[int, int] | None:
+def values_in(rows: Rows, place: int) -> list[str]:
+    """Return a column's cells that are not blank."""
+    return [text for row in rows if place < len(row) and (text := row[place].strip())]
+
+
+def kind_of_value(value: str) -> str:
+    """Return "number" for `7`, `0.93` or `seg_12`, "tag" for `cmn_Hans` or `German`, and "text" for all else."""
+    if _ID.fullmatch(value) or not any(map(str.isalpha, value)):
+        return "number"
+    return "tag" if _TAG.fullmatch(value) or language_of_name(value) else "text"
+
+
+def kind_of_column(values: Sequence[str]) -> str:
+    """Return the kind that all the values share, or "text". Tags recur, which tells them from short words."""
+    kind = kind_of_value(values[0]) if values else "text"
+    if kind == "tag" and len(set(values)) * 2 > len(values):
+        return "text"
+    return kind if all(kind_of_value(value) == kind for value in values) else "text"
+
+
+def text_columns(names: Sequence[str], rows: Rows) -> list[int]:
+    """Return the places of the columns that may be the source or the target. With no header, `names` are blank."""
+    columns = {place: values_in(rows, place) for place in range(len(names))}
+    named = [place for place in columns if names[place].strip()]
+    used = named if len(named) > 1 else [place for place in columns if columns[place]]
+    if len(used) == 2:  # With nothing else to choose, numbers are text too: a model may learn to spell them out.
+        return [place for place in used if not _is_id_or_tag(names[place], columns[place])]
+    texts = [place for place in used if kind_of_column(columns[place]) == "text"]
+    return [place for place in texts if not _is_remark(names[place], columns[place])]
+
+
+def evident_columns(names: Sequence[str], rows: Rows = ()) -> tuple[int, int] | None:
     """Return the places of the source and the target, judged by `names` and by the first `rows` below them."""
-    values = {
-        place: [text for row in rows if place < len(row) and (text := row[place].strip())]
-        for place, name in enumerate(names)
-        if name.strip()
-    }
-    if len(values) == 2:
-        texts = [at for at in values if not is_language_tag(names[at]) and not _numbers_rows(names[at], values[at])]
-        others = []
-    else:
-        possible = [at for at in values if _may_be_text(names[at], values[at])]
-        texts = [at for at in possible if read_label(names[at])]
-        others = [at for at in possible if at not in texts and _REMARKS.isdisjoint(words_of(names[at]))]
+    texts = text_columns(names, rows)
+    if len(texts) > 2:
+        texts = [place for place in texts if read_label(names[place])]
+        if len(texts) == 2 and not _belong_together(names[texts[0]], names[texts[1]]):
+            return None
     if len(texts) != 2:
         return None
     source, target = texts
@@ -40,23 +62,19 @@ def evident_columns(names: Sequence[str], rows: Sequence[Sequence[str]] = ()) ->
         return None
     if roles[0] == "target" or roles[1] == "source":
         source, target = target, source
-    if others and not _belong_together(names[source], names[target]):
-        return None
     if fold(names[source]) == "source" and read_label(names[target]) == (None, None):
         return None  # Beside `text`, this tells where the text was found.
-    return None if _tags_disagree(names, values, source, target) else (source, target)
+    return source, target
 
 
-def _may_be_text(name: str, values: list[str]) -> bool:
-    if is_language_tag(name):
-        return False
-    if language_of_label(name) in _NUMBERING and not _NUMBERING.isdisjoint(words_of(name)):
-        return any(" " in value and not _has_digit(value) for value in values)
-    return not values or any(any(map(str.isalpha, value)) and not _language_in(value) for value in values)
+def _is_id_or_tag(name: str, values: list[str]) -> bool:
+    return is_language_tag(name) or (not _NUMBERING.isdisjoint(words_of(name)) and kind_of_column(values) == "number")
 
 
-def _numbers_rows(name: str, values: list[str]) -> bool:
-    return bool(values) and not _NUMBERING.isdisjoint(words_of(name)) and all(map(_has_digit, values))
+def _is_remark(name: str, values: list[str]) -> bool:
+    if not _NUMBERING.isdisjoint(words_of(name)):  # Only sentences show that `id` is Indonesian.
+        return not language_of_label(name) or not any(" " in value for value in values)
+    return is_language_tag(name) or not _REMARKS.isdisjoint(words_of(name))
 
 
 def _belong_together(source: str, target: str) -> bool:
@@ -67,22 +85,3 @@ def _belong_together(source: str, target: str) -> bool:
     return len(first) == len(second) and all(
         one == other or other in _PARTNERS.get(one, ()) for one, other in zip(first, second, strict=True)
     )
-
-
-def _tags_disagree(names: Sequence[str], values: dict[int, list[str]], source: int, target: int) -> bool:
-    """Tell whether a column such as `source_lang` gives its side the language that the other side is named for."""
-    sides = {"source": language_of_label(names[source]), "target": language_of_label(names[target])}
-    for place, cells in values.items():
-        if is_language_tag(names[place]) and (role := role_of_label(names[place])):
-            opposite = sides["target" if role == "source" else "source"]
-            if opposite and opposite != sides[role] and opposite in map(_language_in, cells):
-                return True
-    return False
-
-
-def _language_in(value: str) -> str | None:
-    return language_of_code(value) or language_of_name(value)
-
-
-def _has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from keras_transformer.data.column_choice import evident_columns
-from keras_transformer.data.labels import LONGEST_LABEL, fold, is_language_tag, language_of_label
+from keras_transformer.data.column_choice import Rows, evident_columns, text_columns
+from keras_transformer.data.labels import LONGEST_LABEL, fold, is_language_tag, language_of_label, read_label
 from keras_transformer.data.languages import language_of_code, normalize_tag, tag_covers
 from keras_transformer.errors import DataError
 
@@ -25,9 +25,9 @@ def parse_columns(columns: str | Sequence[str | int]) -> Columns:
     return parsed[0], parsed[1]
 
 
-def are_names(columns: Columns | None) -> bool:
-    """Tell whether the columns are chosen by name. Numbers follow whatever order a file happens to have."""
-    return columns is not None and any(isinstance(column, str) for column in columns)
+def names_among(columns: Columns | None) -> list[str]:
+    """Return the columns that are chosen by name. Numbers follow whatever order a file happens to have."""
+    return [column for column in columns or () if isinstance(column, str)]
 
 
 def find_column(wanted: str, names: Sequence[str]) -> list[int]:
@@ -39,33 +39,38 @@ def find_column(wanted: str, names: Sequence[str]) -> list[int]:
     if not language_of_code(wanted):
         return []
     tags = [normalize_tag(name) if language_of_code(name) else language_of_label(name) for name in names]
-    return [
+    found = [
         place
         for place, tag in enumerate(tags)
         if tag and tag_covers(normalize_tag(wanted), tag) and not is_language_tag(names[place])
     ]
+    return [place for place in found if read_label(names[place])] or found  # `German` before `German notes`.
 
 
-def choose_columns(
-    file: str, names: Sequence[str], columns: Columns | None, rows: Sequence[Sequence[str]] = ()
-) -> tuple[int, int]:
-    """Return the places of the source and the target among `names`, counted from 0. `rows` are the first below."""
+def choose_columns(file: str, names: Sequence[str], columns: Columns | None, rows: Rows = ()) -> tuple[int, int]:
+    """Return the places of the source and the target, from 0. `names` are blank if `rows` have no header."""
     if columns is None:
         if chosen := evident_columns(names, rows):
             return chosen
+        texts = text_columns(names, rows)
+        example = f", such as --columns {texts[0] + 1},{texts[1] + 1}" if len(texts) > 1 else ""
         raise DataError(
-            f"{file} does not show which columns are the source and the target. {_list(names)} Pass two with --columns."
+            f"{file} does not show which of its {len(names)} columns are the source and the target. "
+            f"{_describe(names, rows)} Pass two with --columns{example}."
         )
     places = []
     for column in columns:
         found = list(range(len(names))[column - 1 : column]) if isinstance(column, int) else find_column(column, names)
         if len(found) != 1:
             problem = "more than one column" if found else "no column"
-            shown = column if isinstance(column, int) else f'"{column}"'
-            raise DataError(f"{file} has {problem} {shown}. {_list(names)} Pass two with --columns, by name or number.")
+            wanted = column if isinstance(column, int) else f'"{column}"'
+            raise DataError(
+                f"{file} has {problem} {wanted}. {_describe(names, rows)} "
+                "Pass two with --columns: by name, or by number if there is no header."
+            )
         places += found
     if places[0] == places[1]:
-        raise DataError(f"--columns names the same column of {file} twice. {_list(names)} Pass two different ones.")
+        raise DataError(f"--columns names one column of {file} twice. {_describe(names, rows)} Pass two of them.")
     return places[0], places[1]
 
 
@@ -75,6 +80,13 @@ def languages_of(source_name: str, target_name: str) -> Languages | None:
     return (source, target) if source and target else None
 
 
-def _list(names: Sequence[str]) -> str:
-    shown = [" ".join(name.split())[:LONGEST_LABEL] or "(no name)" for name in names[:_LISTED]]
-    return f"Its columns are: {', '.join(shown)}{', ...' if len(names) > _LISTED else ''}."
+def list_cells(cells: Sequence[str], separator: str = ", ") -> str:
+    """Write the start of a row, for a message."""
+    shown = [" ".join(cell.split())[:LONGEST_LABEL] or "(blank)" for cell in cells[:_LISTED]]
+    return separator.join(shown + ["..."] * (len(cells) > _LISTED))
+
+
+def _describe(names: Sequence[str], rows: Rows) -> str:
+    if any(names) or not rows:
+        return f"Its columns are: {list_cells(names)}."
+    return f"Its first row is: {list_cells(rows[0], ' | ')}."

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from keras_transformer.data.charsets import check_encoding
-from keras_transformer.data.columns import Languages, parse_columns
+from keras_transformer.data.columns import Languages
 from keras_transformer.data.files import InputFile, PathLike
 from keras_transformer.data.formats.aligned import AlignedReader
 from keras_transformer.data.formats.detect import DetectingReader
 from keras_transformer.data.formats.reader import Note, Reader
 from keras_transformer.data.formats.tfds import TfdsReader
 from keras_transformer.data.languages import check_direction
+from keras_transformer.data.limits import MAX_LINE_CHARACTERS
+from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.sentences import is_damaged, on_one_line
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError
@@ -103,17 +104,24 @@ def read_pairs(
     columns: str | Sequence[str | int] | None = None,
     encoding: str | None = None,
     tfds: str | Sequence[str] | None = None,
+    separator: str | None = None,
+    quoting: str | None = None,
+    header: bool | str | None = None,
 ) -> Corpus:
     """Open a parallel corpus. It is streamed, and can be iterated any number of times.
 
     Args:
-        data: One or more files that hold both sides: TSV, CSV, JSON lines, XLSX or TMX.
+        data: One or more files that hold both sides: TSV, CSV, JSON, Parquet, XLSX, TMX, PO, XLIFF or zip.
         source: One or more files with a sentence on each line.
         target: As many files, whose lines translate those of `source`.
         columns: The source and target in `data` or `tfds`, by name or by number from 1: `"zh,en"`, `(2, 1)`.
             For files that need different ones, add corpora: `read_pairs(a, columns="2,1") + read_pairs(b)`.
         encoding: The encoding of the files that are not UTF-8, UTF-16 or UTF-32.
         tfds: One or more TensorFlow datasets, each with `:split` at the end for another split than `train`.
+        separator: What stands between the cells of delimited text, such as `";"` or `"tab"`.
+        quoting: `"csv"` if quotes enclose cells there, or `"none"` if they are text.
+        header: Whether a table starts with its columns' names: `True` or `"yes"`, `False` or `"no"`.
+            This and the two above are found from each file if they are left out.
 
     Raises:
         DataError: A file is missing or the arguments do not fit. Faults in a file are raised as it is read.
@@ -125,12 +133,11 @@ def read_pairs(
         raise DataError("No corpus was given. Pass data, or source and target, or tfds.")
     if columns is not None and not (files or tfds):
         raise DataError("Aligned source and target files have no columns. Leave columns out, or pass the file as data.")
-    check_encoding(encoding)
-    chosen = None if columns is None else parse_columns(columns)
-    readers: list[Reader] = [DetectingReader(file, chosen, encoding) for file in files]
+    options = ReadOptions.parse(columns, encoding, separator, quoting, header)
+    readers: list[Reader] = [DetectingReader(file, options) for file in files]
     readers += [AlignedReader(*sides, encoding) for sides in zip(sources, targets, strict=True)]
     if tfds:
-        readers += [TfdsReader(name, chosen) for name in ([tfds] if isinstance(tfds, str) else tfds)]
+        readers += [TfdsReader(name, options.columns) for name in ([tfds] if isinstance(tfds, str) else tfds)]
     return Corpus(readers)
 
 
@@ -148,6 +155,10 @@ def _usable_rows(reader: Reader, on_skip: OnSkip | None) -> Iterator[Row]:
 
     found = False
     for source, target, file, line in reader.records(skip):
+        if len(source) > MAX_LINE_CHARACTERS or len(target) > MAX_LINE_CHARACTERS:
+            raise DataError(
+                f"{file}, line {line}: a side is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Split it."
+            )
         source, target = source.strip(), target.strip()
         if not (source.isprintable() and target.isprintable()):  # A quick test that spares most rows the searches.
             if is_damaged(source) or is_damaged(target):

@@ -13,11 +13,11 @@ _SOURCE_WORDS = {"source", "src", "input", "original", "原文", "源语言", "q
 _TARGET_WORDS = {"target", "tgt", "trg", "output", "translation", "translated", "reference", "译文", "目标语言"}
 _TARGET_WORDS |= {"ziel", "zieltext", "übersetzung"}
 _TAG_WORDS = {"lang", "langs", "language", "languages", "locale"}
-_NEUTRAL_WORDS = {"text", "sentence", "sentences", "segment", "phrase", "word", "words", "string"}
+_NEUTRAL_WORDS = {"text", "sentence", "sentences", "segment", "phrase", "word", "words", "string", "term", "terms"}
 _NEUTRAL_WORDS |= {"column", "col", "simplified", "traditional"}
 _KNOWN_WORDS = _SOURCE_WORDS | _TARGET_WORDS | _TAG_WORDS | _NEUTRAL_WORDS
 _KNOWN_STARTS = tuple(_KNOWN_WORDS)  # Folding joins the words of `sourceText`.
-_NAME = re.compile(r"[\w ()\[\]-]+")
+_NAME = re.compile(r"[\w ()\[\]/-]+")
 _WORD = re.compile(r"[^\W\d_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -60,15 +60,22 @@ def _may_start_label(word: str) -> bool:
 
 
 def language_of_label(name: str) -> str | None:
-    """Return the language that a column's name tells."""
-    label = read_label(name)
-    return label.language if label else None
+    """Return the language that a column's name tells, also among other words: `Reviewed French version`."""
+    if label := read_label(name):
+        return label.language
+    named = set(map(language_of_name, words_of(name))) - {None} if may_be_name(name) else set()
+    return named.pop() if len(named) == 1 else None
 
 
 def role_of_label(name: str) -> str | None:
     """Return "source" or "target", if a column's name tells which."""
     label = read_label(name)
     return label.role if label else None
+
+
+def may_be_name(cell: str) -> bool:
+    """Tell whether a cell is short, and does not end as a sentence does."""
+    return len(cell) <= LONGEST_LABEL and not cell.rstrip().endswith(tuple(".?!。？！"))
 
 
 def is_language_tag(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Recognise language codes and names, from the Unicode CLDR as Babel ships it."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from babel import Locale
 from babel.core import get_global
@@ -11,12 +11,13 @@ from keras_transformer.errors import DataError
 _TAG = re.compile(r"([a-z]{2,3})(-[a-z]{4})?(-[a-z]{2}|-\d{3})?")
 _NAMES_IN = ("en", "zh", "zh_Hant", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru")
 _OTHER_NAMES = {"英文": "en", "汉语": "zh", "漢語": "zh", "mandarin": "zh"}
+_FORMER_CODES = {"iw": "he", "in": "id", "ji": "yi", "jw": "jv"}  # Java and Android still write these.
 
 
 def normalize_tag(tag: str) -> str:
-    """Write `EN_us` and `eng-US` as `en-us`."""
+    """Write `EN_us` and `eng-US` as `en-us`, and `iw` as `he`."""
     language, dash, rest = tag.strip().lower().replace("_", "-").partition("-")
-    return _codes().get(language, language) + dash + rest
+    return _codes().get(language, _FORMER_CODES.get(language, language)) + dash + rest
 
 
 def primary_language(tag: str) -> str:
@@ -35,11 +36,23 @@ def language_of_name(text: str) -> str | None:
     return _names().get(text.strip().casefold())
 
 
+@lru_cache(maxsize=1_000)
 def tag_covers(wanted: str, tag: str) -> bool:
-    """Tell whether one normalised tag narrows the other: `en` and `en-us` agree, `en-gb` and `en-us` do not."""
-    wanted_language, *wanted_parts = wanted.split("-")
+    """Tell whether two normalised tags agree: `en` and `en-us`, or `zh-hans` and `zh-cn`, but not `en-gb` and `en-us`."""
+    (wanted_language, wanted_script, wanted_rest), (language, script, rest) = _split_tag(wanted), _split_tag(tag)
+    scripts_agree = wanted_script == script or not wanted_script or not script
+    return wanted_language == language and scripts_agree and (wanted_rest <= rest or not rest)
+
+
+def _split_tag(tag: str) -> tuple[str, str | None, set[str]]:
+    """Return the language, the script that the tag names or that its region implies, and its other parts."""
     language, *parts = tag.split("-")
-    return wanted_language == language and (set(wanted_parts) <= set(parts) or not parts)
+    script = next((part for part in parts if len(part) == 4), None)
+    if parts and not script:
+        likely = get_global("likely_subtags")
+        full_tag = likely.get(f"{language}_{parts[0].upper()}") or likely.get(language)
+        script = full_tag and full_tag.split("_")[1].lower()
+    return language, script, set(parts) - {script}
 
 
 def check_direction(
@@ -70,7 +83,8 @@ def _codes() -> dict[str, str]:
     codes = {code: code for code in known if len(code) == 2 or code in ("yue", "fil")}
     aliases = dict(get_global("language_aliases"))
     aliases.pop("src", None)  # A code for Sardinian, but in a corpus it always means the source.
-    return {alias: code for alias, code in aliases.items() if len(alias) == 3 and code in codes} | codes
+    # Of the former codes, only `iw` is not also a common word.
+    return {alias: code for alias, code in aliases.items() if len(alias) == 3 and code in codes} | codes | {"iw": "he"}
 
 
 @cache

@@ -1,134 +1,90 @@
 """TSV, CSV and their kin. The content, not the file's name, tells the separator and the quoting."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
-from keras_transformer.data.columns import Languages
 from keras_transformer.data.formats.header import Cells, find_header
-from keras_transformer.data.formats.quoting import quotes_are_syntax, split_quoted
-from keras_transformer.data.formats.reader import FileReader, Note, Record
-from keras_transformer.data.formats.table import Table, find_table, take_sample
+from keras_transformer.data.formats.quoting import quotes_are_syntax, split_rows
+from keras_transformer.data.formats.table import TableReader, take_sample, usual
+from keras_transformer.data.limits import MAX_LINE_CHARACTERS, MAX_LINES_IN_CELL
 from keras_transformer.data.lines import lines_of
-from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
 
-_SEPARATORS = ("\t", "|||", ",", ";", "|")
-_ALWAYS_QUOTED = (",", ";")
-_QUOTED_CELL = re.compile(r'(?:^|(?<=[,;]))"(?:[^"]++|"")*+"(?=[,;]|$)')
+_NEVER_IN_SENTENCES = ("\t", "|||")
+_SEPARATORS = (*_NEVER_IN_SENTENCES, ",", ";", "|")
+_QUOTED_CSV_CELL = re.compile(r'(?:^|(?<=[,;]))"(?:[^"]++|"")*+"(?=[,;]|$)')
 _DECLARATION = re.compile(r'"?sep=([^\w" ])"?[,;\t]*', re.IGNORECASE)  # Excel's own way to name the separator.
 
 
-class DelimitedReader(FileReader):
-    @property
-    def languages(self) -> Languages | None:
-        return self._table.languages
-
-    @property
-    def notes(self) -> list[Note]:
-        return self._table.notes(self.name)
-
-    def records(self, skip: OnSkip) -> Iterator[Record]:
-        return self._table.records(self._rows(), self.name, skip)
-
-    @cached_property
-    def _table(self) -> Table:
-        return find_table(self.name, take_sample(self._rows()), self._columns)
-
+class DelimitedReader(TableReader):
     def _rows(self) -> Iterator[Cells]:
-        lines = enumerate(lines_of(self._file, self._encoding), 1)
-        if self._declared:
-            next(lines)
-        for line, cells in _split(lines, self._separator, lambda: self._is_quoted):
+        lines = islice(self._lines(), 1 if self._declared_separator else 0, None)
+        for line, cells in split_rows(lines, self._separator, lambda: self._is_quoted):
             if not cells:
                 raise DataError(
-                    f"{self.name}, line {line}: a quoted cell is not closed, or has text after its closing quote. "
-                    'Enclose the whole cell in quotes, and write a quote inside it twice: "".'
+                    f"{self.name}, line {line}: a quoted cell is not closed within {MAX_LINES_IN_CELL:,} lines and "
+                    f"{MAX_LINE_CHARACTERS:,} characters, or has text after its closing quote. Enclose the whole cell "
+                    'in quotes and write a quote inside it twice: "". If quotes are text here, pass --quoting none.'
                 )
             yield line, cells
 
-    @cached_property
-    def _first_lines(self) -> list[tuple[int, str]]:
-        lines = enumerate(lines_of(self._file, self._encoding), 1)
-        return [(number, cells[0]) for number, cells in take_sample((number, [line]) for number, line in lines)]
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        return enumerate(lines_of(self._file, self._options.encoding), 1)
 
     @cached_property
-    def _declared(self) -> str | None:
-        match = _DECLARATION.fullmatch(self._first_lines[0][1]) if self._first_lines else None
-        return match[1] if match and self._first_lines[0][0] == 1 else None
+    def _first_lines(self) -> list[tuple[int, str]]:
+        sample = take_sample((number, [line]) for number, line in self._lines())
+        if not sample:
+            raise DataError(f"{self.name} has no sentence pairs. It is empty.")
+        return [(number, cells[0]) for number, cells in sample]
+
+    @cached_property
+    def _declared_separator(self) -> str | None:
+        number, line = self._first_lines[0]
+        return match[1] if number == 1 and (match := _DECLARATION.fullmatch(line)) else None
 
     @cached_property
     def _is_quoted(self) -> bool:
-        if self._separator in _ALWAYS_QUOTED:
-            return True
-        widths = Counter(line.count(self._separator) + 1 for _, line in self._first_lines if self._separator in line)
-        width = min(widths, key=lambda width: (-widths[width], width), default=2)
-        return quotes_are_syntax(lines_of(self._file, self._encoding), self._separator, width)
+        if self._options.quoting or self._separator in (",", ";"):
+            return self._options.quoting != "none"
+        width = usual(line.count(self._separator) + 1 for _, line in self._first_lines if self._separator in line)
+        return quotes_are_syntax(self._lines(), self._separator, width)
 
     @cached_property
     def _separator(self) -> str:
-        if not self._first_lines:
-            raise DataError(f"{self.name} has no sentence pairs. It is empty.")
-        if self._declared:
-            return self._declared
+        if given := self._options.separator or self._declared_separator:
+            return given
+        outside_quotes = [_QUOTED_CSV_CELL.sub("", line) for _, line in self._first_lines]
+        for separator in _NEVER_IN_SENTENCES:
+            if sum(separator in line for line in outside_quotes) * 2 > len(outside_quotes):
+                return separator
         fits = {separator: fit for separator in _SEPARATORS if (fit := self._fit(separator))}
         best = [separator for separator in fits if fits[separator] == max(fits.values())]
         if not best:
             raise DataError(
                 f"{self.name} has no columns: no tab, comma, semicolon or bar splits its lines evenly. If it holds one "
-                "language, pass it and its translation as --source and --target; if not, quote the cells or use tabs."
+                "language, pass it and its translation as --source and --target; if not, pass --separator."
             )
-        if len(best) > 1 and best[0] not in _SEPARATORS[:2]:
-            raise DataError(
-                f'{self.name} splits as well at "{best[0]}" as at "{best[1]}". '
-                f"Add a header, or a first line that names the separator, such as: sep={best[1]}"
-            )
+        if len(best) > 1 and best[0] not in _NEVER_IN_SENTENCES:
+            raise DataError(f'{self.name} splits as well at "{best[0]}" as at "{best[1]}". Pass one with --separator.')
         return best[0]
 
-    def _fit(self, separator: str) -> tuple[float, ...] | None:
-        """Rank how well a separator explains the first lines. None means that it does not."""
-        lines = self._first_lines
-        if not any(separator in line for _, line in lines):
+    def _fit(self, separator: str) -> tuple[bool, float, float] | None:
+        """Rank a separator: by whether it gives a header, then by how evenly it splits. None rules it out."""
+        rows = list(split_rows(self._first_lines, separator, lambda: self._options.quoting != "none"))
+        widths = [len(cells) for _, cells in rows]
+        if not (width := usual(width for width in widths if width > 1)):
             return None
-        rows = list(_split(lines, separator, lambda: True))
-        if separator not in _ALWAYS_QUOTED:
-            rows = max(rows, list(_split(lines, separator, lambda: False)), key=lambda rows: _evenness(rows)[0])
-        evenness, width = _evenness(rows)
-        if evenness and find_header(rows, self._columns):
-            return 3, evenness
-        # No sentence holds these two by chance, so they win even where many rows are ragged.
-        if separator in _SEPARATORS[:2]:
-            outside_quotes = sum(separator in _QUOTED_CELL.sub("", line) for _, line in lines)
-            is_used = outside_quotes * 2 > len(lines) or (evenness >= 0.5 and self._file.suffix in ("tsv", "tab"))
-            return (2,) if is_used else (1, evenness, 1) if evenness > 0.5 else None
-        later_cells = [cell for _, cells in rows if len(cells) == width for cell in cells[1:]]
+        titles = min(2, widths.count(width), next(place for place, cells in enumerate(widths) if cells > 1))
+        evenness = widths.count(width) / (len(rows) - titles)
         # Punctuation is followed by a space, and a separator seldom is.
-        tight = sum(not cell.startswith(" ") for cell in later_cells) / max(1, len(later_cells))
-        is_prose = tight < 0.5 and self._file.suffix != "csv" and separator != "|"
-        return (1, evenness + (tight >= 0.5), tight) if evenness >= 0.6 and not is_prose else None
-
-
-def _evenness(rows: list[Cells]) -> tuple[float, int]:
-    """Return the share of rows that have the usual number of cells, and that number. Two titles are not counted."""
-    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    if not widths:
-        return 0, 0
-    width, count = widths.most_common(1)[0]
-    titles = next(place for place, (_, cells) in enumerate(rows) if len(cells) > 1)
-    return count / (len(rows) - min(titles, 2, count)), width
-
-
-def _split(lines: Iterable[tuple[int, str]], separator: str, is_quoted: Callable[[], bool]) -> Iterator[Cells]:
-    """Yield the rows; one with broken quotes has no cells. `is_quoted` may scan the file, so it is asked late."""
-    lines, is_quoted = iter(lines), cache(is_quoted)
-    for number, line in lines:
-        if '"' not in line or not is_quoted():
-            yield number, line.split(separator)
-        elif row := split_quoted(line, lines, separator):
-            yield number, row.cells
-        else:
-            # Someone typed `"Hello," she said` with no CSV rules in mind. That is safe while no quote spans cells.
-            cells = line.split(separator)
-            is_plain = '\\"' not in line and all(cell.count('"') % 2 == 0 for cell in cells)
-            yield number, cells if is_plain else []
+        later_cells = [cell for _, cells in rows if len(cells) == width for cell in cells[1:]]
+        tightness = sum(not cell.startswith(" ") for cell in later_cells) / len(later_cells)
+        is_prose = tightness < 0.5 and separator in (",", ";") and self._file.suffix != "csv"
+        has_header = find_header(rows, replace(self._options, header=None)) is not None
+        if not has_header and (is_prose or evenness < (0.5 if separator == "\t" else 0.6)):
+            return None
+        return has_header, evenness + (tightness >= 0.5), tightness

@@ -1,103 +1,93 @@
-"""Split delimited lines into cells, and tell a spreadsheet's quoting from quotation marks that are text.
+"""Split lines into cells with the `csv` module, and tell a spreadsheet's quoting from quotation marks that are text."""
 
-The `csv` module cannot do this: it does not say which cells were quoted, and its field limit is process-wide.
-"""
-
+import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from copy import copy
-from itertools import tee
-from typing import NamedTuple
+from itertools import chain, islice, tee
 
+from keras_transformer.data.formats.header import Cells
 from keras_transformer.data.limits import MAX_LINE_CHARACTERS, MAX_LINES_IN_CELL
 
-_OPENING = re.compile(r' *"')
-_QUOTED_TEXT = re.compile(r'(?:[^"]++|"")*+')
-_NUMBER = re.compile(r"[\d.,+-]*")
-_ROWS_THAT_VOTE = 200
+NumberedLines = Iterable[tuple[int, str]]
+
+_DELIMITER = "\ud800"  # Stands in for the separator, since `csv` takes only one character. No text holds it.
+_QUOTED = re.compile(r' *"((?:[^"]++|"")*+)" *')
+_NUMBER = re.compile(r"[\d .,+-]*")
+_NEEDS_NO_QUOTES = re.compile(r"(?! )[^,;]+(?<! )")
+_ROWS_WITH_QUOTES = 200
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
-class QuotedRow(NamedTuple):
-    cells: list[str]
-    quoted: list[bool]
-    lines: list[str]
-
-
-def split_quoted(line: str, following: Iterator[tuple[int, str]], separator: str) -> QuotedRow | None:
-    """Read a row by RFC 4180, taking more lines while a quote is open. Return None if the quotes are malformed."""
-    row, position, size = QuotedRow([], [], [line]), 0, len(line)
-    while True:
-        if opening := _OPENING.match(line, position):
-            parts, position = [], opening.end()
-            while True:
-                text = _QUOTED_TEXT.match(line, position)
-                assert text is not None
-                parts.append(text[0])
-                if text.end() < len(line):
-                    break
-                numbered = next(following, None)
-                if numbered is None or len(row.lines) >= MAX_LINES_IN_CELL or size > MAX_LINE_CHARACTERS:
-                    return None
-                line, position = numbered[1], 0
-                row.lines.append(line)
-                size += len(line)
-            end = line.find(separator, text.end())
-            if line[text.end() + 1 : end if end >= 0 else None].strip(" "):
-                return None
-            row.cells.append("\n".join(parts).replace('""', '"'))
+def split_rows(lines: NumberedLines, separator: str, is_quoted: Callable[[], bool]) -> Iterator[Cells]:
+    """Yield the rows; one with broken quotes has no cells. `is_quoted` may scan the file, so it is asked late."""
+    lines = iter(lines)
+    for number, line in lines:
+        if '"' in line and is_quoted():
+            yield number, _split_quoted(line, (text for _, text in lines), separator)
         else:
-            end = line.find(separator, position)
-            row.cells.append(line[position : end if end >= 0 else None])
-        row.quoted.append(opening is not None)
-        if end < 0:
-            return row
-        position = end + len(separator)
+            yield number, line.split(separator)
 
 
-def quotes_are_syntax(lines: Iterator[str], separator: str, width: int) -> bool:
-    """Let the first rows with a quotation mark vote on whether a CSV writer put it there.
+def quotes_are_syntax(lines: NumberedLines, separator: str, width: int) -> bool:
+    """Tell whether a CSV writer put the quotes into a file whose rows have `width` cells.
 
     Corpora are mostly written with no quoting at all, and `"Hello."` is then a sentence with its quotation marks.
-    A writer leaves other traces: it doubles inner marks, and quotes either every cell or just those that need it.
+    A writer quotes only whole cells, and for a reason: it quotes them all, or those that hold a quote, a line break
+    or a separator, or, as Excel does even between tabs, those with a comma.
     """
-    (numbered,) = tee(enumerate(lines), 1)
-    votes: list[int] = []
-    quoted_for_comma = bare_comma = bare_text = wholly_quoted = 0
-    for _, line in numbered:
-        if '"' not in line:
-            bare_comma += "," in line
-            bare_text += separator in line and bool(line.strip())
-            continue
-        ahead = copy(numbered)
-        row = split_quoted(line, ahead, separator)
-        votes.append(-1 if row is None else _vote(row, separator, width))
-        if row and votes[-1] >= 0:
-            for _ in row.lines[1:]:
-                next(numbered)
-            quoted = [cell for cell, is_quoted in zip(row.cells, row.quoted, strict=True) if is_quoted]
-            bare = [cell for cell, is_quoted in zip(row.cells, row.quoted, strict=True) if not is_quoted]
-            quoted_for_comma += all("," in cell or ";" in cell or cell != cell.strip() or not cell for cell in quoted)
-            bare_comma += any("," in cell for cell in bare)
-            is_whole = all(_NUMBER.fullmatch(cell) for cell in bare)
-            wholly_quoted += is_whole
-            bare_text += not is_whole
-        del ahead  # A copy that stays alive would keep every later line in memory.
-        if len(votes) >= _ROWS_THAT_VOTE:
+    seen: Counter[str] = Counter()
+    (lines,) = tee(lines, 1)
+    for _, line in lines:
+        cells = line.split(separator)
+        quoted = [match[1] for cell in cells if (match := _QUOTED.fullmatch(cell))]
+        bare = [cell for cell in cells if not _QUOTED.fullmatch(cell)]
+        if len(cells) == width:
+            seen["all quoted" if all(map(_NUMBER.fullmatch, bare)) else "partly bare"] += 1
+        if any('"' in cell for cell in bare):
+            seen["writer" if _is_row_only_as_csv(line, lines, separator, width) else "stray quote"] += 1
+        elif quoted:
+            seen["writer" if any('"' in cell for cell in quoted) else "plainly quoted"] += 1
+        seen["not for commas"] += any("," in cell for cell in bare) or any(map(_NEEDS_NO_QUOTES.fullmatch, quoted))
+        if seen["writer"] + seen["stray quote"] + seen["plainly quoted"] >= _ROWS_WITH_QUOTES:
             break
-    if any(votes):
-        return sum(votes) > 0 or wholly_quoted > max(bare_text, 0.9 * len(votes))
-    # One bare row may be the header. Excel also quotes a cell for a comma, even between tabs.
-    return wholly_quoted > bare_text <= 1 or (quoted_for_comma == len(votes) and not bare_comma)
+    bare_rows_allowed = max(1, seen["all quoted"] / 10)  # A header may be bare.
+    if seen["all quoted"] > seen["partly bare"] <= bare_rows_allowed:
+        return True
+    if seen["writer"] or seen["stray quote"]:
+        return seen["writer"] > seen["stray quote"]
+    return not seen["not for commas"]
 
 
-def _vote(row: QuotedRow, separator: str, width: int) -> int:
-    """Return 1 for what only a CSV writer produces, -1 for what it never does, and 0 for the rest."""
-    cells = list(zip(row.cells, row.quoted, strict=True))
-    if any('"' in cell and not quoted for cell, quoted in cells):
-        return -1
-    if any(quoted and ("\n" in cell or separator in cell) for cell, quoted in cells):
-        # A quotation that opens in one sentence and closes in a later one leaves every line a full row.
-        if all(line.count(separator) + 1 == width for line in row.lines):
-            return 0 if '"' in "".join(row.cells) else -1
-        return 1 if len(cells) == width else -1
-    return int(any('"' in cell or "\r" in cell for cell, _ in cells))
+def _is_row_only_as_csv(line: str, lines: Iterator[tuple[int, str]], separator: str, width: int) -> bool:
+    """Tell whether a row has its usual width only if quoted cells span tabs or lines. If so, pass over its lines."""
+    cells = _split_quoted(line, (text for _, text in copy(lines)), separator)
+    breaks = "".join(cells).count("\n")
+    spanned = [line, *(text for _, text in islice(copy(lines), breaks))]
+    if len(cells) != width or all(text.count(separator) + 1 == width for text in spanned):
+        return False
+    list(islice(lines, breaks))
+    return True
+
+
+def _split_quoted(line: str, following: Iterator[str], separator: str) -> list[str]:
+    """Read a row by RFC 4180, taking more lines while a quote is open. Broken quotes give no cells."""
+    with suppress(csv.Error):
+        return _parse(chain([line], islice(following, MAX_LINES_IN_CELL - 1)), separator)
+    with suppress(csv.Error):  # Someone lined the columns up with spaces, which `csv` allows only before a quote.
+        return _parse([re.sub(f'" +(?={re.escape(separator)}|$)', '"', line)], separator)
+    # Someone typed `"Hello," she said` with no CSV rules in mind. That is safe while no quote spans cells.
+    cells = line.split(separator)
+    return cells if '\\"' not in line and all(cell.count('"') % 2 == 0 for cell in cells) else []
+
+
+def _parse(lines: Iterable[str], separator: str) -> list[str]:
+    # `csv` would end the row at a CR. Like a vertical tab, it is a break inside a sentence, and becomes a space.
+    prepared = (line.replace(separator, _DELIMITER).replace("\r", "\v") + "\n" for line in lines)
+    cells = next(csv.reader(prepared, delimiter=_DELIMITER, skipinitialspace=True, strict=True))
+    if sum(map(len, cells)) > MAX_LINE_CHARACTERS:
+        raise csv.Error
+    return [cell.replace(_DELIMITER, separator) for cell in cells]

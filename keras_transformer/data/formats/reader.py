@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from keras_transformer.data.columns import Columns, Languages, are_names
+from keras_transformer.data.columns import Languages, names_among
 from keras_transformer.data.files import InputFile
+from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.skipped import OnSkip
 
 Record = tuple[str, str, str, int]  # Source, target, file, line.
@@ -42,6 +43,6 @@ class Reader(ABC):
 class FileReader(Reader):
     """A reader of one file that holds both sides."""
 
-    def __init__(self, file: InputFile, columns: Columns | None, encoding: str | None) -> None:
-        self.name, self.direction_is_given = file.name, are_names(columns)
-        self._file, self._columns, self._encoding = file, columns, encoding
+    def __init__(self, file: InputFile, options: ReadOptions) -> None:
+        self.name, self.direction_is_given = file.name, bool(names_among(options.columns))
+        self._file, self._options = file, options

@@ -1,62 +1,66 @@
 """Find the two columns of a table, be it delimited text or a sheet, and pick the pairs from its rows."""
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 
-from keras_transformer.data.columns import Columns, Languages, are_names, choose_columns, find_column, languages_of
-from keras_transformer.data.formats.header import (
-    FIRST_ROWS,
-    Cells,
-    contradicts,
-    filled,
-    find_header,
-    is_strong,
-    reads_as_header,
-)
-from keras_transformer.data.formats.reader import Note, Record
+from keras_transformer.data.column_choice import text_columns
+from keras_transformer.data.columns import Languages, choose_columns, languages_of, list_cells, names_among
+from keras_transformer.data.formats import header as headers
+from keras_transformer.data.formats.header import Cells, contradicts, filled
+from keras_transformer.data.formats.reader import FileReader, Note, Record
 from keras_transformer.data.labels import LONGEST_LABEL, fold, starts_like_label
+from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
-SAMPLE_ROWS = 1_000
-SAMPLE_CHARACTERS = 4_000_000
+_SAMPLE_ROWS = 1_000
+_SAMPLE_CHARACTERS = 4_000_000
 _STOPS = frozenset(".?!。？！")
 
 
-@dataclass(frozen=True)
 class Table:
-    """Where a table's pairs are. Columns count from 0."""
+    """Where a table's pairs are, judged by its first rows. In a grid, such as a sheet, no cell can slide sideways."""
 
-    source: int
-    target: int
-    header: Cells | None
-    width: int  # Cells past this many must be empty.
-    fewest_cells: int
-    most_cells: int | None  # Set where even empty cells past it show that a separator slipped into a sentence.
-    guess: Note | None
+    def __init__(self, file: str, sample: Sequence[Cells], options: ReadOptions, *, is_grid: bool = False) -> None:
+        if not sample:
+            raise DataError(f"{file} has no sentence pairs. It is empty.")
+        self._file, self._options = file, options
+        self._header_line, self._header = headers.find_header(sample, options) or (0, [])
+        body = [cells for line, cells in sample if line > self._header_line]
+        rows = [cells for cells in body if filled(cells) > 1] or body
+        width = _extent(self._header) or usual(map(_extent, rows))
+        if is_grid and (options.columns or not self._header):
+            width = max(map(_extent, [self._header, *rows]))
+        choices = max(width, usual(map(len, rows))) if options.columns and not self._header else width
+        names = (self._header + [""] * choices)[:choices]
+        self._source, self._target = choose_columns(file, names, options.columns, rows)
+        self.names = (names[self._source], names[self._target]) if self._header else None
+        self.notes = [] if names_among(options.columns) else list(self._guesses(sample, text_columns(names, rows)))
 
-    @property
-    def names(self) -> tuple[str, str] | None:
-        return (self.header[1][self.source], self.header[1][self.target]) if self.header else None
+        needed = max(self._source, self._target) + 1
+        self.width = needed if is_grid else max(width, needed)  # Cells past this many must be empty.
+        # A last column that is often empty is optional, like a note, so a row may leave it off. Then even an empty
+        # cell too many shows that a separator slipped into a sentence.
+        without_last = sum(_extent(cells) < width for cells in rows)
+        last_is_optional = needed < width and without_last >= max(min(2, len(rows)), len(rows) / 10)
+        self._fewest_cells = 0 if is_grid else needed if last_is_optional else self.width
+        self._most_cells = max(width, usual(map(len, rows))) if last_is_optional and not is_grid else None
 
     @property
     def languages(self) -> Languages | None:
         return languages_of(*self.names) if self.names else None
 
-    def notes(self, file: str) -> list[Note]:
-        return [self.guess._replace(text=f"{file}: {self.guess.text}")] if self.guess else []
-
     def records(self, rows: Iterable[Cells], file: str, skip: OnSkip) -> Iterator[Record]:
         """Pick the pair from each row. A row whose cells may have slid into other columns is skipped."""
-        source, target, width = self.source, self.target, self.width
-        header_names = {fold(name) for name in self.header[1]} - {""} if self.header else set()
+        source, target, width = self._source, self._target, self.width
+        header_names = set(map(fold, self._header)) - {""}
         longest = 2 * max(LONGEST_LABEL, *map(len, self.names or ("",)))  # With room for padding.
-        stops_in_names = any(name[-1] in _STOPS for name in header_names)
-        header_line = self.header[0] if self.header else 0
+        stops = _STOPS - {name[-1] for name in header_names}
         for line, cells in rows:
-            if line <= header_line:
-                if line < header_line and filled(cells) > 1:
+            if line <= self._header_line:
+                if line < self._header_line and filled(cells) > 1:
                     skip(Skipped(file, line, "above the header"))
                 continue
             if len(cells) != width:
@@ -66,40 +70,87 @@ class Table:
                     continue
                 cells = cells + [""] * (width - len(cells))
             # Sentences are spared the closer look by their length or their final stop.
-            may_be_name = len(cells[source]) <= longest and (cells[source][-1:] not in _STOPS or stops_in_names)
+            may_be_name = len(cells[source]) <= longest and cells[source][-1:] not in stops
             if may_be_name and (reason := self._later_header(cells, header_names, file, line)):
                 skip(Skipped(file, line, reason))
             elif cells[source].strip() or filled(cells):
                 yield cells[source], cells[target], file, line
 
+    def _guesses(self, sample: Sequence[Cells], texts: list[int]) -> Iterator[Note]:
+        """Say what was decided unasked, warn of what looks wrong, and refuse where nothing tells."""
+        places = self._source, self._target
+        if len(texts) > 1 and not set(places) <= set(texts):
+            numbers = list_cells([str(place + 1) for place in texts])
+            yield Note(f"{self._file}: the text seems to be in columns {numbers}. Check --columns.", is_warning=True)
+        full = [(line, cells) for line, cells in sample if line >= self._header_line and len(cells) > max(places)]
+        if self._options.header is not None or not full:
+            return
+        line, (first, *below) = full[0][0], [[cells[place] for place in places] for _, cells in full]
+        is_weak = headers.names_columns(first) and not headers.is_unmistakable(self._header)
+        would_reverse = is_weak and self._source > self._target and not self._options.columns
+        if would_reverse or headers.is_ambiguous(first, below):
+            raise DataError(
+                f"{self._file}, line {line} may be a header or a pair. If it is a header, pass --header yes or "
+                f"--columns {list_cells(first, ',')}. If it is a pair, pass --header no."
+            )
+        if self._header:
+            text = f"{self._file}: line {line} is taken as the header; columns {list_cells(first)}."
+            yield Note(f"{text} If it is a pair, pass --header no." if is_weak else text, is_warning=is_weak)
+        elif headers.resembles_header(first, below):
+            text = f"line {line} ({list_cells(first)}) is taken as a pair. If it is the header, pass --header yes."
+            yield Note(f"{self._file}: {text}", is_warning=True)
+
     def _later_header(self, cells: list[str], header_names: set[str], file: str, line: int) -> str | None:
         """Return why a row of names is left out, and refuse one that changes the meaning of the rows below it."""
-        pair = cells[self.source], cells[self.target]
+        pair = cells[self._source], cells[self._target]
         source = fold(pair[0])
-        if source and source not in header_names and not starts_like_label(source):
+        if self._options.header is False or (source not in header_names and not starts_like_label(source) and source):
             return None
         names, folded = self.names, (source, fold(pair[1]))
         if names and folded == (fold(names[0]), fold(names[1])):
             return "repeats the header"
         is_reordered = source != folded[1] and header_names.issuperset(folded)
-        if not is_reordered and not is_strong(pair):
+        if not is_reordered and not headers.is_unmistakable(pair):
             return None
         # Crawled text has rows such as "Français, Español", so one that is foreign to the header is only left out.
         is_related = not header_names.isdisjoint(folded) or (names and not contradicts(names, pair[::-1]))
         if names and (is_reordered or (is_related and contradicts(names, pair))):
             raise DataError(
-                f"{file}, line {line}: a second header has the columns {_shown(pair)} where the first has "
-                f"{_shown(names)}. Split the file there and pass each part with --data and --columns, "
+                f"{file}, line {line}: a second header has the columns {list_cells(pair)} where the first has "
+                f"{list_cells(names)}. Split the file there and pass each part with --data and --columns, "
                 "or delete the line if it is a pair."
             )
         return "reads as another header"
 
     def _fault(self, cells: list[str]) -> str | None:
-        if len(cells) < self.fewest_cells:
+        if len(cells) < self._fewest_cells:
             return "too few columns"
-        if filled(cells[self.width :]) or len(cells) > (self.most_cells or len(cells)):
+        if self._fewest_cells and (filled(cells[self.width :]) or len(cells) > (self._most_cells or len(cells))):
             return "too many columns, as when a sentence holds the separator"
         return None
+
+
+class TableReader(FileReader):
+    """A reader of a file that is one table."""
+
+    @property
+    def languages(self) -> Languages | None:
+        return self._table.languages
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._table.notes
+
+    def records(self, skip: OnSkip) -> Iterator[Record]:
+        return self._table.records(self._rows(), self.name, skip)
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table(self.name, take_sample(self._rows()), self._options)
+
+    @abstractmethod
+    def _rows(self) -> Iterator[Cells]:
+        """Yield every row, the header too."""
 
 
 def take_sample(rows: Iterable[Cells]) -> list[Cells]:
@@ -110,97 +161,17 @@ def take_sample(rows: Iterable[Cells]) -> list[Cells]:
         if filled(row[1]):
             sample.append(row)
             size += sum(map(len, row[1])) + len(row[1])
-            if len(sample) >= SAMPLE_ROWS or size >= SAMPLE_CHARACTERS:
+            if len(sample) >= _SAMPLE_ROWS or size >= _SAMPLE_CHARACTERS:
                 break
     return sample
 
 
-def find_table(file: str, sample: Sequence[Cells], columns: Columns | None, *, is_grid: bool = False) -> Table:
-    """Lay out a table from its first rows. In a grid, such as a sheet, a cell cannot slide into another column."""
-    header = find_header(sample, columns)
-    body = [cells for line, cells in sample if not header or line > header[0]]
-    full = [cells for cells in body if filled(cells) > 1] or body
-    if header:
-        width = _extent(header[1])
-        if is_grid and columns:
-            width = max(map(_extent, [header[1], *body]))
-        header = (header[0], header[1] + [""] * (width - len(header[1])))
-        source, target = choose_columns(file, header[1][:width], columns, body)
-        if columns is None and source > target and not is_strong(header[1]):
-            raise DataError(
-                f"{file}, line {header[0]} may be a pair, or a header that puts the target first. If it is a header, "
-                f"pass --columns {_shown((header[1][source], header[1][target]), ',')}. "
-                "If not, put a header such as source, target above it."
-            )
-    else:
-        width = max(map(_extent, full)) if is_grid else _usual(map(_extent, full))
-        source, target = _choose_unnamed(file, full, width, columns)
-        width = max(width, source + 1, target + 1)
-    guess = _guess(sample, header, columns, (source, target))
-    if is_grid:
-        return Table(
-            source, target, header, width=max(source, target) + 1, fewest_cells=0, most_cells=None, guess=guess
-        )
-    # A last column that is often empty is optional, like a note, so a row may leave it off.
-    needed = max(source, target) + 1
-    optional = needed < width and sum(_extent(cells) < width for cells in full) >= max(
-        min(2, len(full)), len(full) / 10
-    )
-    most_cells = max(width, _usual(map(len, full))) if optional and full else None
-    return Table(source, target, header, width, needed if optional else width, most_cells, guess)
-
-
-def _guess(
-    sample: Sequence[Cells], header: Cells | None, columns: Columns | None, places: tuple[int, int]
-) -> Note | None:
-    """Say which row was taken as the header unasked, or which one nearly was."""
-    if header and not are_names(columns):
-        text = f"line {header[0]} is taken as the header; columns {_shown(header[1][place] for place in places)}."
-        if is_strong(header[1]):
-            return Note(text, is_warning=False)
-        return Note(f"{text} If it is a pair, put a header such as source, target above it.", is_warning=True)
-    for line, cells in [] if header else sample[:FIRST_ROWS]:
-        names = [cells[place] for place in places if place < len(cells)]
-        if reads_as_header(names) and not is_strong(names):
-            text = f"line {line} ({_shown(names)}) is taken as a pair. If it is the header, name it with --columns."
-            return Note(text, is_warning=True)
-    return None
-
-
-def _shown(names: Iterable[str], separator: str = ", ") -> str:
-    return separator.join(" ".join(name.split())[:LONGEST_LABEL] for name in names)
-
-
-def _choose_unnamed(file: str, rows: list[list[str]], width: int, columns: Columns | None) -> tuple[int, int]:
-    first = " | ".join(" ".join(cell.split())[:30] for cell in rows[0][:6])
-    if columns is None:
-        used = [place for place in range(width) if any(filled(cells[place : place + 1]) for cells in rows)]
-        if len(used) == 2:
-            return used[0], used[1]
-        if len(used) < 2:
-            raise DataError(f"{file} has text in only one column. A pair needs two: the source and the target.")
-        raise DataError(
-            f"{file} has {len(used)} columns, starting with: {first}. "
-            "Pass the source and the target with --columns, such as --columns 1,2."
-        )
-    source, target = columns
-    if isinstance(source, str) or isinstance(target, str):
-        missing = [name for name in columns if isinstance(name, str) and not find_column(name, rows[0])]
-        raise DataError(
-            f'{file} has no column "{(missing or columns)[0]}". Its first row is: {first}. '
-            "Pass two names with --columns, or numbers such as --columns 1,2 if there is no header."
-        )
-    if max(source, target) > max(width, _usual(map(len, rows))):
-        raise DataError(f"{file} has no column {max(source, target)}: it has {width}. Pass two with --columns.")
-    return source - 1, target - 1
+def usual(widths: Iterable[int]) -> int:
+    """Return the most frequent width. A tie goes to the narrower, as a stray separator only ever adds a cell."""
+    counts = Counter(widths)
+    return min(counts, key=lambda width: (-counts[width], width), default=0)
 
 
 def _extent(cells: list[str]) -> int:
     """Count the cells up to the last that is not empty."""
     return next((place for place in range(len(cells), 0, -1) if cells[place - 1].strip()), 0)
-
-
-def _usual(widths: Iterable[int]) -> int:
-    """Return the most frequent width. A tie goes to the narrower, as a stray separator only ever adds a cell."""
-    counts = Counter(widths)
-    return min(counts, key=lambda width: (-counts[width], width))

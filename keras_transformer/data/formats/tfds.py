@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from keras_transformer.data.columns import Columns, Languages, are_names, choose_columns, find_column, languages_of
+from keras_transformer.data.columns import Columns, Languages, choose_columns, find_column, languages_of, names_among
 from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
@@ -23,7 +23,7 @@ class TfdsReader(Reader):
     def __init__(self, name: str, columns: Columns | None) -> None:
         match = _NAME_AND_SPLIT.fullmatch(name)
         assert match is not None
-        self.name, self.direction_is_given = name, are_names(columns)
+        self.name, self.direction_is_given = name, bool(names_among(columns))
         self._dataset_name, self._split, self._columns = match[1], match[2] or "train", columns
 
     @property
@@ -87,7 +87,7 @@ class TfdsReader(Reader):
             return "source_sentence", "target_sentence"
         if self._columns is None and supervised and len(supervised) == 2 and all(key in keys for key in supervised):
             return supervised[0], supervised[1]
-        if any(isinstance(column, str) and not find_column(column, names) for column in self._columns or ()):
+        if any(not find_column(column, names) for column in names_among(self._columns)):
             names = [self._named_languages.get(name, name) for name in names]
         source, target = choose_columns(self.name, names, self._columns)
         return keys[source], keys[target]
@@ -157,7 +157,7 @@ def _import_tfds() -> Any:
     try:
         import tensorflow_datasets
     except ImportError:
-        raise DataError("--tfds needs TensorFlow Datasets. Run: pip install 'keras-transformer-nmt[tfds]'") from None
+        raise DataError('--tfds needs TensorFlow Datasets. In a clone, run: pip install ".[tfds]"') from None
     return tensorflow_datasets
 
 

@@ -5,20 +5,25 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from keras_transformer.data.charsets import UndecodableError, decode
 from keras_transformer.data.columns import Languages
 from keras_transformer.data.formats.reader import FileReader, Record
 from keras_transformer.data.languages import normalize_tag, primary_language, tag_covers
 from keras_transformer.data.limits import MAX_LINE_CHARACTERS, MAX_NESTING
+from keras_transformer.data.lines import blocks_of
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 # These hold the markup of the original document, not words. The text of other inline elements, such as <hi>, stays.
 _CODES = {"bpt", "ept", "it", "ph", "ut"}
-_CODE_FOR_A_BREAK = re.compile(r"\s+|(\\[ntr])+|\\(line|par|tab) ?|<br ?/?>", re.IGNORECASE)
+# Codes that part words: by their type, or by their markup in plain text, RTF, HTML, Word or OpenDocument.
+_BREAK_TYPE = re.compile(r"(x-)?(lb|pb|cb|br|tab|(line|page|column)?-?break)", re.IGNORECASE)
+_BREAK_MARKUP = re.compile(
+    r"\A(\s+|(\\[ntr])+)\Z|\\(line|par|page|column|tab)\b|</?(\w+:)?(br|hr|cr|tab|p|li|line-break)[\s/>]", re.IGNORECASE
+)
 _SAMPLE_UNITS = 1_000
 _MAX_VARIANTS = 1_000
 
@@ -69,7 +74,7 @@ class TmxReader(FileReader):
 
     @cached_property
     def _tags(self) -> tuple[str, str]:
-        source, target = self._columns or (None, None)
+        source, target = self._options.columns or (None, None)
         if isinstance(source, str) and isinstance(target, str):
             return normalize_tag(source), normalize_tag(target)
         tags: dict[str, None] = {}
@@ -80,25 +85,21 @@ class TmxReader(FileReader):
             raise DataError(f"{self.name} has no sentence pairs. It holds no translation units.")
         languages = list(dict.fromkeys(map(primary_language, tags)))
         choices = list(tags) if len(languages) == 1 else languages
-        if len(choices) != 2 or self._columns:
+        if len(choices) != 2 or self._options.columns:
             listed = ", ".join(islice(tags, 30))
             raise DataError(f"{self.name} has these languages: {listed}. Pass two of them with --columns.")
         return choices[0], choices[1]
 
     def _units(self) -> Iterator[_Unit]:
         declared = _DECLARED_ENCODING.match(next(self._file.chunks(), b""))
-        encoding = self._encoding or (declared[1].decode() if declared else None)
         parser = _UnitParser(self.name)
-        try:
-            for text in decode(self._file.chunks(), self.name, encoding):
-                yield from parser.feed(text)
-        except UndecodableError as error:
-            parser.refuse(str(error))
+        for text in blocks_of(self._file, self._options.encoding or (declared[1].decode() if declared else None)):
+            yield from parser.feed(text)
         yield from parser.feed("", final=True)
 
 
 class _UnitParser:
-    """Collects units from expat's events, and holds no more than the unit that is open."""
+    """Builds a tree of each <tu> from expat's events, and holds no more than the one that is open."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -109,11 +110,10 @@ class _UnitParser:
         self._expat.CharacterDataHandler = self._text
         self._expat.EntityDeclHandler = self._entity
         self._expat.SkippedEntityHandler = self._entity  # With a DTD named, expat would drop it without a word.
-        self._bytes_fed = self._blank_lines = self._depth = self._unit_size = self._segment_depth = self._code_depth = 0
-        self._source_language = self._language = self._code = ""
+        self._bytes_fed = self._blank_lines = self._depth = self._unit_size = self._unit_line = self._unit_depth = 0
+        self._source_language = ""
         self._finished: list[_Unit] = []
-        self._unit: _Unit | None = None
-        self._runs: list[str] | None = None  # The open segment's text, split where a code was.
+        self._tree: TreeBuilder | None = None
 
     def feed(self, text: str, *, final: bool = False) -> list[_Unit]:
         """Return the units that `text` completes."""
@@ -127,84 +127,75 @@ class _UnitParser:
             self._expat.Parse(data, final)
         except expat.ExpatError as error:
             problem = "the file is cut short" if final else f"not valid XML ({expat.ErrorString(error.code)})"
-            self.refuse(f"{problem if self._bytes_fed else 'the file is empty'}. Export the TMX again, or repair it.")
+            self._refuse(f"{problem if self._bytes_fed else 'the file is empty'}. Export the TMX again, or repair it.")
         if not final and self._bytes_fed - self._expat.CurrentByteIndex > 4 * MAX_LINE_CHARACTERS:
             self._refuse_size("a tag or comment")
         finished, self._finished = self._finished, []
         return finished
 
-    def refuse(self, problem: str) -> NoReturn:
-        raise DataError(f"{self._name}, line {self._line}: {problem}") from None
-
-    @property
-    def _line(self) -> int:
-        return self._expat.CurrentLineNumber + self._blank_lines
-
-    def _refuse_size(self, what: str) -> NoReturn:
-        self.refuse(f"{what} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Remove or split it.")
-
-    def _entity(self, name: str, *_: object) -> None:
-        self.refuse(f'the XML entity "{name}" is not expanded, for safety. Write its text in its place.')
-
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
         self._depth += 1
         if self._depth == 1 and tag != "tmx":
-            self.refuse(f"this is <{tag[:40]}>, not a TMX file. Export it as TMX, or as TSV.")
+            self._refuse(f"this is <{tag[:40]}>, not a TMX or XLIFF file. Export it as one of those, or as TSV.")
         if self._depth > MAX_NESTING:
-            self.refuse(f"elements are nested deeper than the limit of {MAX_NESTING} levels. Export the TMX again.")
-        if self._runs is not None:
+            self._refuse(f"elements are nested deeper than the limit of {MAX_NESTING} levels. Export the TMX again.")
+        if self._tree:
             self._count(1)
-            if self._code_depth or tag in _CODES:
-                self._code_depth += 1
-                if attributes.get("type") == "lb":
-                    self._runs.append(" ")
         elif tag == "header":
-            self._source_language = _normalize_tag(attributes.get("srclang", ""))
+            self._source_language = attributes.get("srclang", "")
         elif tag == "tu":
-            self._unit = _Unit(self._line, _normalize_tag(attributes.get("srclang", "")) or self._source_language, {})
-            self._unit_size = 0
-        elif tag == "tuv":
-            self._language = _normalize_tag(attributes.get("xml:lang") or attributes.get("lang", ""))
-        elif tag == "seg" and self._unit is not None:
-            self._count(len(self._language) + 1)
-            self._runs, self._segment_depth = [""], self._depth
+            self._tree, self._unit_size = TreeBuilder(), 0
+            self._unit_line, self._unit_depth = self._expat.CurrentLineNumber + self._blank_lines, self._depth
+        if self._tree:
+            self._tree.start(tag, attributes)
 
     def _text(self, text: str) -> None:
-        if self._runs is not None:
+        if self._tree:
             self._count(len(text))
-            if self._code_depth:
-                self._code += text
-            else:
-                self._runs[-1] += text
+            self._tree.data(text)
+
+    def _end(self, tag: str) -> None:
+        self._depth -= 1
+        if self._tree:
+            element = self._tree.end(tag.rpartition(":")[2])
+            if self._depth < self._unit_depth:
+                source_language = _normalize_tag(element.get("srclang") or self._source_language)
+                self._finished.append(_Unit(self._unit_line, source_language, _segments(element)))
+                self._tree = None
 
     def _count(self, characters: int) -> None:
         self._unit_size += characters
         if self._unit_size > MAX_LINE_CHARACTERS:
             self._refuse_size("a translation unit")
 
-    def _end(self, tag: str) -> None:
-        self._depth -= 1
-        if self._unit is None:
-            return
-        if self._runs is None:
-            if tag.rpartition(":")[2] == "tu":
-                self._finished.append(self._unit)
-                self._unit = None
-        elif self._depth < self._segment_depth:
-            self._unit.segments.setdefault(self._language, _join(self._runs))
-            self._runs = None
-        elif self._code_depth:
-            self._code_depth -= 1
-            if not self._code_depth:
-                self._runs += [" ", ""] if _CODE_FOR_A_BREAK.fullmatch(self._code) else [""]
-                self._code = ""
+    def _entity(self, name: str, *_: object) -> None:
+        self._refuse(f'the XML entity "{name}" is not expanded, for safety. Write its text in its place.')
+
+    def _refuse_size(self, what: str) -> NoReturn:
+        self._refuse(f"{what} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Remove or split it.")
+
+    def _refuse(self, problem: str) -> NoReturn:
+        raise DataError(f"{self._name}, line {self._expat.CurrentLineNumber + self._blank_lines}: {problem}") from None
 
 
-def _join(runs: list[str]) -> str:
-    """Join the text around codes without doubling the space that stood on both sides of one."""
-    joined: list[str] = []
-    for run in runs:
-        if run := run.lstrip(" ") if joined and joined[-1].endswith(" ") else run:
-            joined.append(run)
-    return "".join(joined)
+def _segments(unit: Element) -> dict[str, str]:
+    segments: dict[str, str] = {}
+    for variant in unit.iter("tuv"):
+        if (segment := variant.find("seg")) is not None:
+            segments.setdefault(_normalize_tag(variant.get("xml:lang") or variant.get("lang", "")), _words(segment))
+    return segments
+
+
+def _words(element: Element) -> str:
+    """Return the text without its codes. A space on both sides of a code is not doubled."""
+    text = element.text or ""
+    for child in element:
+        if child.tag not in _CODES:
+            text += _words(child) + (child.tail or "")
+            continue
+        is_break = _BREAK_TYPE.fullmatch(child.get("type", "")) or _BREAK_MARKUP.search("".join(child.itertext()))
+        if is_break and not text.endswith(" "):
+            text += " "
+        text += (child.tail or "").lstrip(" " if text.endswith(" ") else "")
+    return text
