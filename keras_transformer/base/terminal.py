@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_encode_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @functools.cache
@@ -26,6 +28,11 @@ def console() -> "Console":
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal or break the line."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode("ascii"), text)
+
+
+def printable_json(value: object) -> str:
+    """Return JSON that is safe on a terminal, with all other characters as they are."""
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", _encode_json(value))
 
 
 def say(message: str) -> None:

@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import partial, reduce
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,7 @@ def _files(flag: str, description: str) -> typer.models.OptionInfo:
     return typer.Option(flag, metavar="FILE", help=f"{description} May be repeated.", readable=False)
 
 
-Data = Annotated[list[Path] | None, _files("--data", "Pairs as TSV, CSV, JSON lines, XLSX or TMX.")]
+Data = Annotated[list[Path] | None, _files("--data", "Pairs as TSV, CSV, JSON, Parquet, XLSX, TMX, PO, XLIFF or zip.")]
 Source = Annotated[list[Path] | None, _files("--source", "Source sentences, one on each line.")]
 Target = Annotated[list[Path] | None, _files("--target", "Their translations, line for line.")]
 ValidData = Annotated[list[Path] | None, _files("--valid-data", "Validation pairs, in any format of --data.")]
@@ -36,6 +37,18 @@ Encoding = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode, such as gb18030."),
 ]
+Separator = Annotated[
+    str | None,
+    typer.Option("--separator", metavar="S", help="What stands between cells, such as ; or tab. Default: found."),
+]
+Quoting = Annotated[
+    str | None,
+    typer.Option("--quoting", metavar="csv|none", help="Whether quotes enclose cells or are text. Default: found."),
+]
+Header = Annotated[
+    str | None,
+    typer.Option("--header", metavar="yes|no", help="Whether a table starts with its columns' names. Default: found."),
+]
 Tfds = Annotated[
     list[str] | None,
     typer.Option(
@@ -45,53 +58,47 @@ Tfds = Annotated[
     ),
 ]
 
-
-def open_corpus(
-    data: Sequence[Path] | None,
-    source: Sequence[Path] | None,
-    target: Sequence[Path] | None,
-    columns: Sequence[str] | None,
-    encoding: str | None,
-    tfds: Sequence[str] | None,
-) -> Corpus:
-    """Open the corpus that the flags name."""
-    corpora = _open_files("--", data, source, target, columns, encoding)
-    if tfds:
-        corpora.append(read_pairs(tfds=tfds, columns=_columns_for(None, columns)))
-    if not corpora:
-        raise DataError("No corpus was given. Pass --data FILE, or --source FILE --target FILE, or --tfds NAME.")
-    if columns and not (data or tfds):
-        say("Note: --columns does not apply to --source and --target, which are read as whole lines.")
-    return reduce(operator.add, corpora).with_notes_to(say)
+Files = Sequence[Path] | None
 
 
-def open_validation(
-    valid_data: Sequence[Path] | None,
-    valid_source: Sequence[Path] | None,
-    valid_target: Sequence[Path] | None,
-    columns: Sequence[str] | None,
-    encoding: str | None,
-) -> Corpus | None:
-    """Open the validation corpus that the flags name, if they name one."""
-    corpora = _open_files("--valid-", valid_data, valid_source, valid_target, columns, encoding)
-    return reduce(operator.add, corpora).with_notes_to(say) if corpora else None
+@dataclass(frozen=True)
+class CorpusFlags:
+    """The flags that say how to read the files. They apply to the validation data too."""
 
+    columns: Sequence[str] | None
+    encoding: str | None
+    separator: str | None
+    quoting: str | None
+    header: str | None
 
-def _open_files(
-    prefix: str,
-    data: Sequence[Path] | None,
-    source: Sequence[Path] | None,
-    target: Sequence[Path] | None,
-    columns: Sequence[str] | None,
-    encoding: str | None,
-) -> list[Corpus]:
-    if len(source or ()) != len(target or ()):
-        raise DataError(
-            f"Each {prefix}source needs one {prefix}target, but got {len(source or ())} and {len(target or ())}. "
-            f"For a file that holds both sides, use {prefix}data."
+    def open(self, data: Files, source: Files, target: Files, tfds: Sequence[str] | None) -> Corpus:
+        """Open the corpus that the flags name."""
+        corpora = self._open_files("--", data, source, target)
+        if tfds:
+            corpora.append(read_pairs(tfds=tfds, columns=_columns_for(None, self.columns)))
+        if not corpora:
+            raise DataError("No corpus was given. Pass --data FILE, or --source FILE --target FILE, or --tfds NAME.")
+        for flag in ("columns", "separator", "quoting", "header"):
+            if getattr(self, flag) and not (data or tfds):
+                say(f"Note: --{flag} does not apply to --source and --target, which are read as whole lines.")
+        return reduce(operator.add, corpora).with_notes_to(say)
+
+    def open_validation(self, data: Files, source: Files, target: Files) -> Corpus | None:
+        """Open the validation corpus that the flags name, if they name one."""
+        corpora = self._open_files("--valid-", data, source, target)
+        return reduce(operator.add, corpora).with_notes_to(say) if corpora else None
+
+    def _open_files(self, prefix: str, data: Files, source: Files, target: Files) -> list[Corpus]:
+        if len(source or ()) != len(target or ()):
+            raise DataError(
+                f"Each {prefix}source needs one {prefix}target, but got {len(source or ())} and {len(target or ())}. "
+                f"For a file that holds both sides, use {prefix}data."
+            )
+        read = partial(
+            read_pairs, encoding=self.encoding, separator=self.separator, quoting=self.quoting, header=self.header
         )
-    corpora = [read_pairs(path, columns=_columns_for(path, columns), encoding=encoding) for path in data or ()]
-    return [*corpora, read_pairs(source=source, target=target, encoding=encoding)] if source else corpora
+        corpora = [read(path, columns=_columns_for(path, self.columns)) for path in data or ()]
+        return [*corpora, read(source=source, target=target)] if source else corpora
 
 
 def _columns_for(path: Path | None, columns: Sequence[str] | None) -> str | None:

@@ -1,14 +1,13 @@
 """`score`: how likely a model finds each pair of a corpus."""
 
 import itertools
-import json
 import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from keras_transformer.base.terminal import say
+from keras_transformer.base.terminal import printable, printable_json, say
 from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.model_options import Imports, Model, NoSplit, Prompt, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
@@ -28,6 +27,9 @@ def score(
     target: corpus.Target = None,
     columns: corpus.Columns = None,
     encoding: corpus.Encoding = None,
+    separator: corpus.Separator = None,
+    quoting: corpus.Quoting = None,
+    header: corpus.Header = None,
     tfds: corpus.Tfds = None,
     target_language: TargetLanguage = None,
     prompt: Prompt = None,
@@ -40,12 +42,12 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, with each pair's file and line.")] = False,
 ) -> None:
     """Print each pair after its score, with tabs between. A pair that is no translation scores low."""
-    pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
+    pairs = corpus.CorpusFlags(columns, encoding, separator, quoting, header).open(data, source, target, tfds)
     skipped, refused = SkipReport(), 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
     with opened_output(output, inputs) as file:
         scorer = ModelOptions(target_language, prompt, no_split, modules).open(model)
-        rows = pairs.rows(skipped)
+        rows, is_terminal = pairs.rows(skipped), file.isatty()
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
             if number == 0:
                 scorer.target_languages.ask(group[0].source)
@@ -59,18 +61,19 @@ def score(
                 if scored.status.refused:
                     say(f"{row.file}, line {row.line}: {scorer.explain(row.source, scored.status, 'scored')}.")
                     refused += 1
-                print(_as_json(row, scored) if as_json else _as_columns(row, scored), file=file)
+                print(_as_json(row, scored) if as_json else _as_columns(row, scored, is_terminal), file=file)
     for line in skipped.summary():
         say(line)
     if refused:
         raise typer.Exit(1)
 
 
-def _as_columns(row: Row, scored: Scored) -> str:
+def _as_columns(row: Row, scored: Scored, is_terminal: bool) -> str:
     """A refused pair gets the lowest score, so that a filter does not take it for the best."""
-    return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{row.source}\t{row.target}"
+    source, target = map(printable, row[:2]) if is_terminal else row[:2]
+    return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{source}\t{target}"
 
 
 def _as_json(row: Row, scored: Scored) -> str:
     result = {"score": None if scored.status.refused else scored.score, "status": int(scored.status)}
-    return json.dumps(result | row._asdict(), ensure_ascii=False)
+    return printable_json(result | row._asdict())

@@ -20,6 +20,9 @@ def train(
     target: corpus.Target = None,
     columns: corpus.Columns = None,
     encoding: corpus.Encoding = None,
+    separator: corpus.Separator = None,
+    quoting: corpus.Quoting = None,
+    header: corpus.Header = None,
     tfds: corpus.Tfds = None,
     valid_data: corpus.ValidData = None,
     valid_source: corpus.ValidSource = None,
@@ -52,8 +55,9 @@ def train(
     given = gather_settings(
         config, assignments or [], {**flags, "languages": languages, "split": False if no_split else None}
     )
-    pairs = corpus.open_corpus(data, source, target, columns, encoding, tfds)
-    validation = corpus.open_validation(valid_data, valid_source, valid_target, columns, encoding)
+    reading = corpus.CorpusFlags(columns, encoding, separator, quoting, header)
+    pairs = reading.open(data, source, target, tfds)
+    validation = reading.open_validation(valid_data, valid_source, valid_target)
     tune_process(None if start_from else model_config(given, vocabulary_size=2).width)
     options.start_keras()
     from keras_transformer.training import run

@@ -46,14 +46,14 @@ def choose_encoding(head: bytes, given: str | None) -> str:
         return marked
     if b"\0" in head:  # As in the spaces and line endings of UTF-16 and UTF-32.
         sample = head[: min(len(head) // 2 * 2, _SAMPLE_BYTES)]
-        best = from_bytes(sample, cp_isolation=_UNICODE, threshold=1.0, preemptive_behaviour=False).best()
+        best = from_bytes(sample, cp_isolation=_UNICODE, threshold=10, preemptive_behaviour=False).best()
         if best and re.search("[ \t\r\n]", str(best)):
             return best.encoding
     if given is None or codecs.lookup(given).name in WIDE_ENCODINGS:  # These two need their mark.
         return "utf-8"
-    as_utf8 = head.decode("utf-8", "surrogateescape")[:-3]  # The last character may be cut.
+    as_utf8 = head.decode("utf-8", "replace").removesuffix("\ufffd")  # The last character may be cut.
     is_utf8 = sum(not character.isascii() for character in as_utf8) >= _CHARACTERS_THAT_PROVE_UTF8
-    return "utf-8" if is_utf8 and not _ESCAPED_BYTE.search(as_utf8) else given
+    return "utf-8" if is_utf8 and "\ufffd" not in as_utf8 else given
 
 
 def open_text(chunks: Iterator[bytes], name: str, encoding: str | None) -> io.TextIOWrapper:

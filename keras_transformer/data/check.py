@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from keras_transformer.data.alignment import find_shifts, marks_of
 from keras_transformer.data.corpus import Corpus
 from keras_transformer.data.findings import Finding, Lengths, Place, Report
+from keras_transformer.data.mismatches import numbers_differ, placeholders_differ
 from keras_transformer.data.sentences import comparable
 from keras_transformer.data.skipped import EXAMPLES, SkipReport
 
@@ -19,7 +20,7 @@ MOST_RATIO = 3.0  # How far a pair's length ratio may be from the corpus's usual
 _RATIO_SLACK = 4  # Characters added to both sides, so that "No." against "Auf keinen Fall." is not extreme.
 _BIN_EDGES = (0, 10, 25, 50, 100, 200, 400, LONGEST_SENTENCE)
 _ROWS_PER_UPDATE = 10_000
-_COPY, _IN_VALIDATION = 1, 2  # Bits.
+_COPY, _IN_VALIDATION, _NUMBERS_DIFFER, _PLACEHOLDERS_DIFFER = 1, 2, 4, 8  # Bits.
 _EMPTY_SIDE = ("empty source", "empty target", "both sides empty")
 
 
@@ -35,6 +36,8 @@ def check_corpus(
         *_skipped(survey.skipped),
         survey.finding("duplicates", "repeat an earlier pair", _repeats(np.frombuffer(survey.hashes, np.int64))),
         survey.finding("untranslated", "have the source copied as the target", survey.flagged(_COPY)),
+        survey.finding("numbers", "differ in their numbers", survey.flagged(_NUMBERS_DIFFER)),
+        survey.finding("placeholders", "differ in their placeholders", survey.flagged(_PLACEHOLDERS_DIFFER)),
         survey.finding(
             "length_ratio",
             f"have a length ratio over {MOST_RATIO:g} times off the usual one",
@@ -73,7 +76,12 @@ class _Survey:
             keys = hash(comparable(source)), hash(comparable(target))
             self.hashes.append(hash(keys))
             self._lines.append(line)
-            self._flags.append(_COPY * (keys[0] == keys[1]) + _IN_VALIDATION * (keys[0] in held_sources))
+            self._flags.append(
+                _COPY * (keys[0] == keys[1])
+                + _IN_VALIDATION * (keys[0] in held_sources)
+                + _NUMBERS_DIFFER * numbers_differ(source, target)
+                + _PLACEHOLDERS_DIFFER * placeholders_differ(source, target)
+            )
             lengths.extend((len(source), len(target)))
             marks.extend((marks_of(source), marks_of(target)))
         self.lengths = np.frombuffer(lengths, np.intc).reshape(-1, 2)

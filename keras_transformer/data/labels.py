@@ -48,6 +48,12 @@ def read_label(name: str) -> Label | None:
     return Label(language, role) if language else None
 
 
+def meaning_of(name: str) -> str:
+    """Return a value that is equal for two names of one column, such as `DE` and `German`."""
+    label = read_label(name)
+    return (label.language or label.role if label else None) or fold(name)
+
+
 def starts_like_label(folded: str) -> bool:
     """Rule out most sentences by their first word, at a fraction of the cost of `read_label`."""
     match = _WORD.search(folded)

@@ -38,7 +38,7 @@ def language_of_name(text: str) -> str | None:
 
 @lru_cache(maxsize=1_000)
 def tag_covers(wanted: str, tag: str) -> bool:
-    """Tell whether two normalised tags agree: `en` and `en-us`, or `zh-hans` and `zh-cn`, but not `en-gb` and `en-us`."""
+    """Tell whether normalised tags agree, as `en` and `en-us` or `zh-hans` and `zh-cn` do. Two regions do not."""
     (wanted_language, wanted_script, wanted_rest), (language, script, rest) = _split_tag(wanted), _split_tag(tag)
     scripts_agree = wanted_script == script or not wanted_script or not script
     return wanted_language == language and scripts_agree and (wanted_rest <= rest or not rest)

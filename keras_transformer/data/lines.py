@@ -26,7 +26,9 @@ def read_lines(file: PathLike | BinaryIO, *, encoding: str | None = None, keep_i
         opened = InputFile(file, once=True)
         return _lines(opened.chunks(), opened.name, encoding, keep_invalid)
     name = str(getattr(file, "name", "the input")).replace("<stdin>", "standard input")
-    return _lines(decompress(io.BufferedReader(_Arriving(file), CHUNK_BYTES), name), name, encoding, keep_invalid)
+    stream: Any = file
+    buffered = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream, CHUNK_BYTES)
+    return _lines(decompress(buffered, name), name, encoding, keep_invalid)
 
 
 def read_aligned_lines(source: PathLike, target: PathLike, encoding: str | None = None) -> tuple[list[str], list[str]]:
@@ -95,18 +97,3 @@ def _lines(chunks: Iterator[bytes], name: str, encoding: str | None, keep_invali
         if is_strict and not line.isascii():
             refuse_bad_bytes(line, text.encoding, name, number)
         yield line
-
-
-class _Arriving(io.RawIOBase):
-    """Passes on a stream's bytes as they come: unlike `read`, `read1` does not wait for a pipe to fill the buffer."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._read = getattr(stream, "read1", stream.read)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)

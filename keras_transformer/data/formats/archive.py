@@ -51,7 +51,7 @@ def corpus_in(file: InputFile, columns: Columns | None) -> list[InputFile]:
     if len(paths) == 1:
         return [Member(file, paths[0])]
     raise DataError(
-        f"{file.name} is a zip archive of {len(paths)} files ({list_cells(paths)}), not one corpus or an XLSX workbook. "
+        f"{file.name} holds {len(paths)} files ({list_cells(paths)}), and not one corpus or an XLSX workbook. "
         "Unpack it, and pass the files with --data, or --source and --target."
     )
 

@@ -1,10 +1,11 @@
 """Tell a table's header from its pairs.
 
 A pair says the same thing twice, and is like the rows below it. A header is not: it names different languages or
-roles, or it has names where the rows below have numbers, language tags or sentences.
+roles, or it has names where the rows below have numbers or language tags.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 from keras_transformer.data.column_choice import Rows, kind_of_column, kind_of_value, values_in
 from keras_transformer.data.columns import find_column, names_among
@@ -34,12 +35,13 @@ def find_header(sample: Sequence[Cells], options: ReadOptions) -> Cells | None:
         for place, cells in enumerate(top):
             if filled(cells) > 1 and all(find_column(name, cells) for name in wanted):
                 return sample[place]
-    is_title = [filled(cells) < 2 or cells[0].startswith("#") for cells in top]
-    first = is_title.index(False) if False in is_title else len(top)
+    first = next((place for place, cells in enumerate(top) if not _is_title(cells)), len(top))
+    # In `en, de, Hello, Hallo`, the first two cells are no names if every row has such tags.
+    is_text = [kind == "text" for kind in _kinds(top[first:], max(map(len, top), default=0))]
     for place, cells in enumerate(top):
+        names = list(compress(cells, is_text)) if sum(is_text) > 1 else cells
         is_set_apart = place <= first or sample[place][0] > sample[place - 1][0] + 1
-        names = _above_text(cells, top[place + 1 :]) if is_set_apart or place < _FIRST_ROWS else []
-        if names_columns(names) and (is_set_apart or is_unmistakable(names)):
+        if (is_set_apart and names_columns(names)) or (place < _FIRST_ROWS and is_unmistakable(names)):
             return sample[place]
     if first < len(top) and (options.header or _is_unlike_rows(top[first], top[first + 1 :])):
         return sample[first]
@@ -75,19 +77,11 @@ def is_ambiguous(pair: Sequence[str], below: Rows) -> bool:
 
 
 def resembles_header(pair: Sequence[str], below: Rows) -> bool:
-    """Tell whether a first row shows some of a header's signs, though too few to be taken as one."""
-    return _has_one_label(pair) or _are_names_above_sentences(pair, below)
-
-
-def contradicts(names: Sequence[str], other_names: Sequence[str]) -> bool:
-    """Tell whether two headers put different things in the source's column or the target's."""
-    if list(map(fold, names)) == list(map(fold, reversed(other_names))):
-        return fold(names[0]) != fold(names[1])
-    for name, other_name in zip(names, other_names, strict=True):
-        label, other = read_label(name), read_label(other_name)
-        if label and other and any(one and two and one != two for one, two in zip(label, other, strict=True)):
-            return True
-    return False
+    """Tell whether a first row has one known name, or has a few words where all the others have sentences."""
+    labels = _labels(pair)
+    has_one_name = len(labels) == 1 and len(set(map(fold, pair))) == 2 and not any(map(_is_word_like_code, labels))
+    is_short = all(may_be_name(cell) and len(cell.split()) <= 3 for cell in pair)
+    return is_short and (has_one_name or sum(not all(map(may_be_name, row)) for row in below) > 0.9 * len(below) > 1)
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -95,33 +89,23 @@ def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _above_text(cells: list[str], below: Rows) -> list[str]:
-    """Leave out the cells above numbers and tags: in `en, de, Hello, Hallo`, the first two recur in every row."""
-    texts = [cell for place, cell in enumerate(cells) if kind_of_column(values_in([cells, *below], place)) == "text"]
-    return texts if filled(texts) > 1 else cells
+def _is_title(cells: list[str]) -> bool:
+    return filled(cells) < 2 or cells[0].startswith("#")
 
 
 def _is_unlike_rows(cells: list[str], below: Rows) -> bool:
-    kinds = [kind_of_column(values_in(below, place)) for place in range(len(cells))]
+    kinds = _kinds(below, len(cells))
     names = [cell for cell, kind in zip(cells, kinds, strict=True) if kind == "text" and cell.strip()]
-    if len(names) < 2 or not all(map(may_be_name, names)):
-        return False
-    names_languages = len(set(map(language_of_label, names)) - {None}) > 1 and len(_labels(names)) < 2
+    mentioned_languages = set(map(language_of_label, names)) - {None} if len(_labels(names)) < 2 else set()
     names_metadata = any(
         kind != "text" and (kind_of_value(cell.strip()) != kind if cell.strip() else place == 0)  # pandas' index.
         for place, (cell, kind) in enumerate(zip(cells, kinds, strict=True))
     )
-    return names_languages or names_metadata or (_has_one_label(names) and _are_names_above_sentences(names, below))
+    return len(names) > 1 and all(map(may_be_name, names)) and (len(mentioned_languages) > 1 or names_metadata)
 
 
-def _has_one_label(cells: Sequence[str]) -> bool:
-    labels = _labels(cells)
-    return len(labels) == 1 and not any(map(_is_word_like_code, labels)) and len(set(map(fold, cells))) > 1
-
-
-def _are_names_above_sentences(cells: Sequence[str], below: Rows) -> bool:
-    sentences = sum(not all(map(may_be_name, row)) for row in below)
-    return all(may_be_name(cell) and len(cell.split()) <= 3 for cell in cells) and sentences > 0.9 * len(below) > 1
+def _kinds(rows: Rows, width: int) -> list[str]:
+    return [kind_of_column(values_in(rows, place)) for place in range(width)]
 
 
 def _labels(cells: Sequence[str]) -> dict[str, Label]:

@@ -8,9 +8,9 @@ from functools import cached_property
 from keras_transformer.data.column_choice import text_columns
 from keras_transformer.data.columns import Languages, choose_columns, languages_of, list_cells, names_among
 from keras_transformer.data.formats import header as headers
-from keras_transformer.data.formats.header import Cells, contradicts, filled
+from keras_transformer.data.formats.header import Cells, filled
 from keras_transformer.data.formats.reader import FileReader, Note, Record
-from keras_transformer.data.labels import LONGEST_LABEL, fold, starts_like_label
+from keras_transformer.data.labels import LONGEST_LABEL, fold, meaning_of, starts_like_label
 from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
@@ -71,8 +71,8 @@ class Table:
                 cells = cells + [""] * (width - len(cells))
             # Sentences are spared the closer look by their length or their final stop.
             may_be_name = len(cells[source]) <= longest and cells[source][-1:] not in stops
-            if may_be_name and (reason := self._later_header(cells, header_names, file, line)):
-                skip(Skipped(file, line, reason))
+            if may_be_name and self._is_later_header((cells[source], cells[target]), header_names, file, line):
+                skip(Skipped(file, line, "repeats the header, or is another one"))
             elif cells[source].strip() or filled(cells):
                 yield cells[source], cells[target], file, line
 
@@ -82,6 +82,10 @@ class Table:
         if len(texts) > 1 and not set(places) <= set(texts):
             numbers = list_cells([str(place + 1) for place in texts])
             yield Note(f"{self._file}: the text seems to be in columns {numbers}. Check --columns.", is_warning=True)
+        elif not (self._header or self._options.columns) and places != (0, 1):
+            yield Note(
+                f"{self._file}: the text is taken from columns {places[0] + 1}, {places[1] + 1}.", is_warning=False
+            )
         full = [(line, cells) for line, cells in sample if line >= self._header_line and len(cells) > max(places)]
         if self._options.header is not None or not full:
             return
@@ -100,27 +104,23 @@ class Table:
             text = f"line {line} ({list_cells(first)}) is taken as a pair. If it is the header, pass --header yes."
             yield Note(f"{self._file}: {text}", is_warning=True)
 
-    def _later_header(self, cells: list[str], header_names: set[str], file: str, line: int) -> str | None:
-        """Return why a row of names is left out, and refuse one that changes the meaning of the rows below it."""
-        pair = cells[self._source], cells[self._target]
+    def _is_later_header(self, pair: tuple[str, str], header_names: set[str], file: str, line: int) -> bool:
+        """Recognise the header of a joined file, and refuse one that changes the meaning of the rows below it."""
         source = fold(pair[0])
-        if self._options.header is False or (source not in header_names and not starts_like_label(source) and source):
-            return None
-        names, folded = self.names, (source, fold(pair[1]))
-        if names and folded == (fold(names[0]), fold(names[1])):
-            return "repeats the header"
-        is_reordered = source != folded[1] and header_names.issuperset(folded)
-        if not is_reordered and not headers.is_unmistakable(pair):
-            return None
+        if self._options.header is False or (source and source not in header_names and not starts_like_label(source)):
+            return False
+        folded = source, fold(pair[1])
+        if not (folded[0] != folded[1] and header_names.issuperset(folded)) and not headers.is_unmistakable(pair):
+            return False
         # Crawled text has rows such as "Français, Español", so one that is foreign to the header is only left out.
-        is_related = not header_names.isdisjoint(folded) or (names and not contradicts(names, pair[::-1]))
-        if names and (is_reordered or (is_related and contradicts(names, pair))):
+        meanings, expected = list(map(meaning_of, pair)), list(map(meaning_of, self.names or pair))
+        if meanings != expected and not set(meanings).isdisjoint([*expected, *header_names]):
             raise DataError(
                 f"{file}, line {line}: a second header has the columns {list_cells(pair)} where the first has "
-                f"{list_cells(names)}. Split the file there and pass each part with --data and --columns, "
+                f"{list_cells(self.names or ())}. Split the file there and pass each part with --data and --columns, "
                 "or delete the line if it is a pair."
             )
-        return "reads as another header"
+        return True
 
     def _fault(self, cells: list[str]) -> str | None:
         if len(cells) < self._fewest_cells:

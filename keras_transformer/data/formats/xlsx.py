@@ -1,18 +1,16 @@
 """The pairs in the sheets of an Excel workbook."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import pairwise
 
-from keras_transformer.data.column_choice import evident_columns
-from keras_transformer.data.columns import Languages, names_among
-from keras_transformer.data.formats.header import Cells, contradicts, find_header
+from keras_transformer.data.columns import Languages
 from keras_transformer.data.formats.reader import FileReader, Note, Record
 from keras_transformer.data.formats.table import Table, take_sample
 from keras_transformer.data.formats.workbook import NOT_TEXT, open_workbook, sheet_rows
-from keras_transformer.data.labels import language_of_label, read_label
-from keras_transformer.data.options import ReadOptions
+from keras_transformer.data.labels import meaning_of
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
@@ -45,59 +43,43 @@ class XlsxReader(FileReader):
     @cached_property
     def _tables(self) -> dict[str, Table | None]:
         """Map each sheet that is not empty to its table, or to None if it is not read."""
-        tables: dict[str, Table | None] = {}
-        sizes, errors = {}, []
-        headers: dict[tuple[str, str], str] = {}  # The first sheet with each, where the user named no columns.
-        columns = self._options.columns
         with open_workbook(self._file) as workbook:
-            for sheet in workbook.worksheets:
-                if not (sample := take_sample(sheet_rows(sheet, self.name))):
-                    continue
-                tables[sheet.title], sizes[sheet.title] = None, len(sample)
-                if sheet.sheet_state != "visible":
-                    continue
-                try:
-                    place = f"{self.name}[{sheet.title}]" if len(workbook.worksheets) > 1 else self.name
-                    table = tables[sheet.title] = Table(
-                        place, sample, replace(self._options, columns=columns), is_grid=True
-                    )
-                except DataError as error:
-                    errors.append((len(sample), error))
-                    if columns and not self._options.columns and (languages := _own_languages(sample)):
-                        headers.setdefault(languages, sheet.title)
-                else:
-                    if table.names and not names_among(self._options.columns):
-                        headers.setdefault(table.names, sheet.title)
-                    columns = columns or table.names  # Later sheets may order the same columns otherwise.
-        self._refuse_different_headers(headers)
-        found = {title: table for title, table in tables.items() if table}
-        if named := {title: table for title, table in found.items() if table.names}:
-            return {title: named.get(title) for title in tables}
-        if not found and errors:
-            raise max(errors, key=lambda error: error[0])[1]
-        if not found:
+            samples = {sheet.title: take_sample(sheet_rows(sheet, self.name)) for sheet in workbook.worksheets}
+            visible = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        tables: dict[str, Table] = {}
+        errors: dict[str, DataError] = {}
+        options = self._options
+        for title in filter(samples.get, visible):
+            place = f"{self.name}[{title}]" if len(visible) > 1 else self.name
+            try:
+                tables[title] = Table(place, samples[title], options, is_grid=True)
+            except DataError as error:
+                errors[title] = error
+                with suppress(DataError):  # A sheet in other languages is not passed over unless the user chose so.
+                    if (own := Table(place, samples[title], self._options, is_grid=True)).languages:
+                        tables[title] = own
+            else:  # Later sheets may order the same columns otherwise.
+                options = replace(options, columns=options.columns or tables[title].names)
+        largest = max([*tables, *errors], key=lambda title: len(samples[title]), default=None)
+        if largest is None:
             raise DataError(f"{self.name} has no sentence pairs. Its visible sheets are empty.")
-        if len(found) > 1 or any(rows > sizes[title] for rows, _ in errors for title in found):
+        if not tables:
+            raise errors[largest]
+        if headers := {title: table.names for title, table in tables.items() if table.names}:
+            if not self.direction_is_given:
+                self._refuse_different_headers(headers)
+        elif list(tables) != [largest]:
             raise DataError(
-                f"{self.name} has several sheets, and no header shows which hold the pairs: {', '.join(tables)}. "
+                f"{self.name} has several sheets, and no header shows which hold the pairs: {', '.join(visible)}. "
                 "Give those a header row and pass its names with --columns."
             )
-        return tables
+        read = headers or tables
+        return {title: tables[title] if title in read else None for title, sample in samples.items() if sample}
 
-    def _refuse_different_headers(self, headers: dict[tuple[str, str], str]) -> None:
-        for one, other in combinations(headers, 2):
-            one_names_no_text = any(bool(read_label(a)) != bool(read_label(b)) for a, b in zip(one, other, strict=True))
-            if contradicts(one, other) or one_names_no_text:
+    def _refuse_different_headers(self, headers: dict[str, tuple[str, str]]) -> None:
+        for (title, names), (other_title, other_names) in pairwise(headers.items()):
+            if list(map(meaning_of, names)) != list(map(meaning_of, other_names)):
                 raise DataError(
-                    f'{self.name} has the columns {", ".join(one)} in the sheet "{headers[one]}", but '
-                    f'{", ".join(other)} in "{headers[other]}". Choose by name, such as --columns {",".join(one)}.'
+                    f'{self.name} has the columns {", ".join(names)} in the sheet "{title}", but '
+                    f'{", ".join(other_names)} in "{other_title}". Choose by name, such as --columns {",".join(names)}.'
                 )
-
-
-def _own_languages(sample: list[Cells]) -> tuple[str, str] | None:
-    """Return the names of the two columns that a sheet would give on its own, if they name languages."""
-    header = find_header(sample, ReadOptions())
-    if header is None or (places := evident_columns(header[1])) is None:
-        return None
-    names = header[1][places[0]], header[1][places[1]]
-    return names if all(map(language_of_label, names)) else None
