@@ -69,19 +69,22 @@ def is_unmistakable(cells: Sequence[str]) -> bool:
     return len(languages) > 1 or len(roles) > 1 or is_technical
 
 
-def is_ambiguous(pair: Sequence[str], below: Rows) -> bool:
+def is_ambiguous(cells: Sequence[str], below: Rows) -> bool:
     """Tell whether a row such as `it, es` tops a list of words, where nothing shows if it is a header or a pair."""
-    are_codes = all(_is_word_like_code(fold(cell)) for cell in pair) and len(set(map(language_of_label, pair))) > 1
+    are_codes = len(cells) == 2 and all(_is_word_like_code(fold(cell)) for cell in cells)
     words = sum(any(may_be_name(cell) and len(cell.split()) == 1 for cell in row) for row in below)
-    return are_codes and words * 2 > len(below)
+    return are_codes and language_of_label(cells[0]) != language_of_label(cells[1]) and words * 2 > len(below)
 
 
-def resembles_header(pair: Sequence[str], below: Rows) -> bool:
-    """Tell whether a first row has one known name, or has a few words where all the others have sentences."""
-    labels = _labels(pair)
-    has_one_name = len(labels) == 1 and len(set(map(fold, pair))) == 2 and not any(map(_is_word_like_code, labels))
-    is_short = all(may_be_name(cell) and len(cell.split()) <= 3 for cell in pair)
-    return is_short and (has_one_name or sum(not all(map(may_be_name, row)) for row in below) > 0.9 * len(below) > 1)
+def find_near_header(pairs: Rows) -> int | None:
+    """Return the place of a row at the top that shows too few of a header's signs to be taken as one."""
+    first, *below = pairs
+    labels = _labels(first)
+    has_one_name = len(labels) == 1 and len(set(map(fold, first))) == 2 and not any(map(_is_word_like_code, labels))
+    tops_sentences = sum(not all(map(may_be_name, row)) for row in below) > 0.9 * len(below) > 1
+    is_short = all(may_be_name(cell) and len(cell.split()) <= 3 for cell in first)
+    with_names = (place for place, pair in enumerate(pairs[:_FIRST_ROWS]) if names_columns(pair))
+    return next(with_names, 0 if is_short and (has_one_name or tops_sentences) else None)
 
 
 def filled(cells: Sequence[str]) -> int:

@@ -89,19 +89,20 @@ class Table:
         full = [(line, cells) for line, cells in sample if line >= self._header_line and len(cells) > max(places)]
         if self._options.header is not None or not full:
             return
-        line, (first, *below) = full[0][0], [[cells[place] for place in places] for _, cells in full]
-        is_weak = headers.names_columns(first) and not headers.is_unmistakable(self._header)
+        lines, pairs = [line for line, _ in full], [[cells[place] for place in places] for _, cells in full]
+        is_weak = headers.names_columns(pairs[0]) and not headers.is_unmistakable(self._header)
         would_reverse = is_weak and self._source > self._target and not self._options.columns
-        if would_reverse or headers.is_ambiguous(first, below):
+        if would_reverse or headers.is_ambiguous(sample[0][1], pairs[1:]):
             raise DataError(
-                f"{self._file}, line {line} may be a header or a pair. If it is a header, pass --header yes or "
-                f"--columns {list_cells(first, ',')}. If it is a pair, pass --header no."
+                f"{self._file}, line {lines[0]} may be a header or a pair. If it is a header, pass --header yes or "
+                f"--columns {list_cells(pairs[0], ',')}. If it is a pair, pass --header no."
             )
         if self._header:
-            text = f"{self._file}: line {line} is taken as the header; columns {list_cells(first)}."
+            text = f"{self._file}: line {lines[0]} is taken as the header; columns {list_cells(pairs[0])}."
             yield Note(f"{text} If it is a pair, pass --header no." if is_weak else text, is_warning=is_weak)
-        elif headers.resembles_header(first, below):
-            text = f"line {line} ({list_cells(first)}) is taken as a pair. If it is the header, pass --header yes."
+        elif (place := headers.find_near_header(pairs)) is not None:
+            flag = f"--columns {list_cells(pairs[place], ',')}" if place else "--header yes"
+            text = f"line {lines[place]} ({list_cells(pairs[place])}) is taken as a pair. If it is the header, pass {flag}."
             yield Note(f"{self._file}: {text}", is_warning=True)
 
     def _is_later_header(self, pair: tuple[str, str], header_names: set[str], file: str, line: int) -> bool:
