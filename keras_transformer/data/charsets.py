@@ -62,9 +62,10 @@ def open_text(chunks: Iterator[bytes], name: str, encoding: str | None) -> io.Te
     head = next(chunks, b"")
     chosen = codecs.lookup(choose_encoding(head, encoding)).name
     start = head.decode(chosen, "replace")
-    # A stray control character is common in crawled text; one in twenty is not. ISO 2022 passes for ASCII.
-    is_binary = "\0" in start and len(_CONTROL.findall(start)) > max(8, len(start) // 20)
-    if is_binary or (encoding is None and "\x1b$" in start):
+    if encoding is None and "\x1b$" in start and "\0" not in start:  # These escapes are valid ASCII.
+        raise DataError(f"{name} has the escapes of ISO 2022. Pass --encoding iso2022_jp, iso2022_kr or utf-8.")
+    # A stray control character is common in crawled text; one in twenty is not.
+    if "\0" in start and len(_CONTROL.findall(start)) > max(8, len(start) // 20):
         raise DataError(
             f"{name} is not text in a known encoding. Check the path. If it is an archive, unpack it; if it is a "
             "document or an old workbook, save it as text or .xlsx; if it is text, pass --encoding."

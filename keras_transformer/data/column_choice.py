@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from keras_transformer.data.labels import fold, is_language_tag, language_of_label, read_label, role_of_label, words_of
-from keras_transformer.data.languages import language_of_name
+from keras_transformer.data.languages import language_of_code, language_of_name
 
 Rows = Sequence[Sequence[str]]
 
@@ -52,6 +52,10 @@ def evident_columns(names: Sequence[str], rows: Rows = ()) -> tuple[int, int] | 
     texts = text_columns(names, rows)
     if len(texts) > 2:
         texts = [place for place in texts if read_label(names[place])]
+        # In one row, tags cannot recur. Beside both roles, as in `sl, tl, source, target`, a code is still no text.
+        worded = [place for place in texts if not all(map(language_of_code, values_in(rows, place)))]
+        if [role_of_label(names[place]) for place in worded] == ["source", "target"]:
+            texts = worded
         if len(texts) == 2 and not _belong_together(names[texts[0]], names[texts[1]]):
             return None
     if len(texts) != 2:
@@ -64,6 +68,10 @@ def evident_columns(names: Sequence[str], rows: Rows = ()) -> tuple[int, int] | 
         source, target = target, source
     if fold(names[source]) == "source" and read_label(names[target]) == (None, None):
         return None  # Beside `text`, this tells where the text was found.
+    tags = {role_of_label(name): values_in(rows, place) for place, name in enumerate(names) if is_language_tag(name)}
+    source_languages = set(map(language_of_label, tags.get("source", ()))) - {None}
+    if source_languages == {language_of_label(names[target])} != {language_of_label(names[source])}:
+        return None  # The tags say that the text runs the other way.
     return source, target
 
 

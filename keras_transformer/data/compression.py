@@ -32,7 +32,7 @@ def decompress(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
             held_back.append(chunk)
             size += len(chunk)
             check_expansion(name, packed.count, size)
-            if size <= limits.MAX_EXPANSION * packed.count:
+            if size <= limits.MAX_EXPANSION * (packed.count - _PACKED_CHUNK_BYTES):  # The last chunk may be unused.
                 yield from held_back
                 held_back.clear()
         if stream.read(CHUNK_BYTES).strip(b"\0"):

@@ -3,13 +3,15 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
-from keras_transformer.data.columns import Languages
+from keras_transformer.data.columns import Languages, names_among
 from keras_transformer.data.files import InputFile, PathLike
 from keras_transformer.data.formats.aligned import AlignedReader
-from keras_transformer.data.formats.detect import DetectingReader
+from keras_transformer.data.formats.detect import open_reader
 from keras_transformer.data.formats.reader import Note, Reader
 from keras_transformer.data.formats.tfds import TfdsReader
 from keras_transformer.data.languages import check_direction
@@ -31,11 +33,24 @@ class Row(NamedTuple):
     line: int
 
 
+@dataclass
+class _Part:
+    """A file, two aligned files or a dataset. It is not read until it is first needed."""
+
+    name: str
+    direction_is_given: bool  # The user, not the order in the file, chose which side is the source.
+    open: Callable[[], Reader]
+
+    @cached_property
+    def reader(self) -> Reader:
+        return self.open()
+
+
 class Corpus:
     """Sentence pairs that are read from their files on each iteration. Get one from `read_pairs`; join two with `+`."""
 
-    def __init__(self, readers: Sequence[Reader], on_note: Callable[[str], object] | None = None) -> None:
-        self._readers, self._on_note, self._has_told = list(readers), on_note, False
+    def __init__(self, parts: Sequence[_Part], on_note: Callable[[str], object] | None = None) -> None:
+        self._parts, self._on_note, self._has_told = list(parts), on_note, False
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yield `(source, target)`, and warn once at the end if rows were left out."""
@@ -46,7 +61,7 @@ class Corpus:
             warnings.warn("; ".join(report.summary()), stacklevel=2)
 
     def __add__(self, other: "Corpus") -> "Corpus":
-        return Corpus(self._readers + other._readers) if isinstance(other, Corpus) else NotImplemented
+        return Corpus(self._parts + other._parts) if isinstance(other, Corpus) else NotImplemented
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.name}>"
@@ -54,39 +69,39 @@ class Corpus:
     @property
     def name(self) -> str:
         """The names of its files, for messages."""
-        return ", ".join(reader.name for reader in self._readers)
+        return ", ".join(part.name for part in self._parts)
 
     @property
     def languages(self) -> Languages | None:
         """The codes of the source and target languages, if the files tell them and do not disagree."""
-        told = {reader.languages for reader in self._readers} - {None}
+        told = {part.reader.languages for part in self._parts} - {None}
         return told.pop() if len(told) == 1 else None
 
     def with_notes_to(self, on_note: Callable[[str], object]) -> "Corpus":
         """Return a corpus that tells `on_note` what it guessed, when first read. Otherwise doubts are warnings."""
-        return Corpus(self._readers, on_note)
+        return Corpus(self._parts, on_note)
 
     def rows(self, on_skip: OnSkip | None = None) -> Iterator[Row]:
         """Yield each pair with its place, and call `on_skip` for each row that is left out."""
         if not self._has_told:
-            for note in [*(note for reader in self._readers for note in reader.notes), *self._compare_directions()]:
+            for note in [*(note for part in self._parts for note in part.reader.notes), *self._compare_directions()]:
                 if self._on_note is not None:
                     self._on_note(f"{'Warning' if note.is_warning else 'Note'}: {note.text}")
                 elif note.is_warning:
                     warnings.warn(note.text, stacklevel=2)
             self._has_told = True
-        for reader in self._readers:
-            yield from _usable_rows(reader, on_skip)
+        for part in self._parts:
+            yield from _usable_rows(part, on_skip)
 
     def _compare_directions(self) -> list[Note]:
         """Refuse files that run opposite ways, unless the user chose both ways, and warn of any other difference."""
-        kinds: dict[tuple[Languages | None, bool], Reader] = {}
-        for reader in self._readers if len(self._readers) > 1 else []:
-            kinds.setdefault((reader.languages, reader.direction_is_given), reader)
+        kinds: dict[tuple[Languages | None, bool], _Part] = {}
+        for part in self._parts:
+            kinds.setdefault((part.reader.languages, part.direction_is_given), part)
         notes = []
         for one, other in combinations(kinds.values(), 2):
             try:
-                warning = check_direction(one.name, one.languages, other.name, other.languages)
+                warning = check_direction(one.name, one.reader.languages, other.name, other.reader.languages)
             except DataError:
                 if not (one.direction_is_given and other.direction_is_given):
                     raise
@@ -134,18 +149,20 @@ def read_pairs(
     if columns is not None and not (files or tfds):
         raise DataError("Aligned source and target files have no columns. Leave columns out, or pass the file as data.")
     options = ReadOptions.parse(columns, encoding, separator, quoting, header)
-    readers: list[Reader] = [DetectingReader(file, options) for file in files]
-    readers += [AlignedReader(*sides, encoding) for sides in zip(sources, targets, strict=True)]
-    if tfds:
-        readers += [TfdsReader(name, options.columns) for name in ([tfds] if isinstance(tfds, str) else tfds)]
-    return Corpus(readers)
+    is_named = bool(names_among(options.columns))
+    parts = [_Part(file.name, is_named, partial(open_reader, file, options)) for file in files]
+    for left, right in zip(sources, targets, strict=True):
+        parts.append(_Part(f"{left.name} with {right.name}", True, partial(AlignedReader, left, right, encoding)))
+    for name in [tfds] if tfds and isinstance(tfds, str) else tfds or []:
+        parts.append(_Part(name, is_named, partial(TfdsReader, name, options.columns)))
+    return Corpus(parts)
 
 
 def _as_files(paths: Paths | None) -> list[InputFile]:
     return [InputFile(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or [])]
 
 
-def _usable_rows(reader: Reader, on_skip: OnSkip | None) -> Iterator[Row]:
+def _usable_rows(part: _Part, on_skip: OnSkip | None) -> Iterator[Row]:
     report = SkipReport()
 
     def skip(skipped: Skipped) -> None:
@@ -154,7 +171,7 @@ def _usable_rows(reader: Reader, on_skip: OnSkip | None) -> Iterator[Row]:
             on_skip(skipped)
 
     found = False
-    for source, target, file, line in reader.records(skip):
+    for source, target, file, line in part.reader.records(skip):
         if len(source) > MAX_LINE_CHARACTERS or len(target) > MAX_LINE_CHARACTERS:
             raise DataError(
                 f"{file}, line {line}: a side is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. Split it."
@@ -172,4 +189,4 @@ def _usable_rows(reader: Reader, on_skip: OnSkip | None) -> Iterator[Row]:
             skip(Skipped(file, line, "empty target" if source else "empty source" if target else "both sides empty"))
     if not found:
         advice = f"{report.summary()[0]}. Check the file and --columns." if report.count else "It is empty."
-        raise DataError(f"{reader.name} has no sentence pairs. {advice}")
+        raise DataError(f"{part.name} has no sentence pairs. {advice}")

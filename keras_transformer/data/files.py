@@ -53,6 +53,10 @@ class InputFile:
         with self.open() as stream:
             yield from decompress(stream, self.name)
 
+    def head(self) -> bytes:
+        """Return the start of the content."""
+        return next(self.chunks(), b"")
+
     def check_fits_in_memory(self, advice: str) -> None:
         size = 0
         for chunk in self.chunks():

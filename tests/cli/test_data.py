@@ -83,3 +83,20 @@ def test_every_tfds_flag_is_read(monkeypatch):
     monkeypatch.setattr(corpus_options, "read_pairs", lambda tfds, columns: read_pairs(tfds, columns=columns))
     assert len(run("dump --tfds back.csv --tfds plain.tsv").stdout.splitlines()) == 3
     assert read_pairs(tfds=["one", "two:test"]).name == "one, two:test"
+
+
+def test_the_flags_that_settle_a_table_reach_the_validation_data_too():
+    Path("odd.txt").write_text('en:de\n"Take 2":"Nimm 3"\nHi {name}:Hallo\n', encoding="utf-8")
+    flags = "--data odd.txt --separator : --quoting none --header no"
+    assert json.loads(run(f"dump {flags}").stdout.splitlines()[1]) == {"source": '"Take 2"', "target": '"Nimm 3"'}
+    checks = json.loads(run(f"check {flags} --valid-data odd.txt --json").stdout)["checks"]
+    lines = {name: [place["line"] for place in check["examples"]] for name, check in checks.items() if check["count"]}
+    assert lines == {"numbers": [2], "placeholders": [3], "validation_overlap": [1, 2, 3]}
+
+
+def test_dump_escapes_terminal_controls_and_loses_none():
+    text = "a\x1b[2Jb\x9b2Jc\u202ed\x7f"
+    Path("controls.tsv").write_text(f"{text}\tplain text\n", encoding="utf-8")
+    printed = run("dump --data controls.tsv").stdout
+    assert printed.removesuffix("\n").isprintable()
+    assert json.loads(printed)["source"] == text

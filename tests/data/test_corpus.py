@@ -80,6 +80,9 @@ def test_corpora_of_several_formats_join_and_each_may_have_its_own_columns():
         ({"data": "a", "columns": "en,EN"}, "two different"),
         ({"data": "a", "columns": (0, 1)}, "counts from 1"),
         ({"data": "a", "encoding": "ansi-9"}, "not an encoding"),
+        ({"data": "a", "separator": ""}, "--separator takes"),
+        ({"data": "a", "quoting": "yes"}, "csv or none"),
+        ({"data": "a", "header": "1"}, "yes or no"),
     ],
 )
 def test_wrong_arguments_fail_at_once(arguments, message):
@@ -101,7 +104,7 @@ def test_memory_does_not_grow_with_the_file():
 def test_reading_imports_no_heavy_library():
     code = (
         "import sys; from keras_transformer.data.corpus import read_pairs; list(read_pairs(sys.argv[1]));"
-        "assert not {'tensorflow', 'keras', 'openpyxl'} & set(sys.modules)"
+        "assert not {'tensorflow', 'keras', 'openpyxl', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, write("a.tsv", "a cat\tun chat\n")], check=True)
 

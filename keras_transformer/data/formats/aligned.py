@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from keras_transformer.data.columns import Languages
 from keras_transformer.data.files import InputFile
 from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.languages import language_of_code
@@ -11,16 +10,10 @@ from keras_transformer.data.skipped import OnSkip
 
 
 class AlignedReader(Reader):
-    direction_is_given = True
-
     def __init__(self, source: InputFile, target: InputFile, encoding: str | None) -> None:
-        self.name = f"{source.name} with {target.name}"
         self._source, self._target, self._encoding = source, target, encoding
-
-    @property
-    def languages(self) -> Languages | None:
-        source, target = language_of_code(self._source.suffix), language_of_code(self._target.suffix)
-        return (source, target) if source and target and source != target else None
+        first, second = language_of_code(source.suffix), language_of_code(target.suffix)
+        self.languages = (first, second) if first and second and first != second else None
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
         file = self._source.name

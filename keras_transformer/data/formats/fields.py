@@ -1,65 +1,69 @@
 """Records with named fields, as JSON and Parquet have: flat, or with their sentences under `translation`."""
 
-from abc import abstractmethod
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from statistics import median_high
 from typing import Any
 
-from keras_transformer.data.columns import Languages, choose_columns, find_column, languages_of
-from keras_transformer.data.formats.reader import FileReader, Record
+from keras_transformer.data.columns import Columns, choose_columns, find_column, languages_of
+from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
+
+Objects = Iterator[tuple[int, dict[str, Any]]]  # Each record with its line.
 
 _SAMPLE_RECORDS = 200
 _SAMPLE_KEYS = 1_000
 _SAMPLE_CHARACTERS = 100
 
 
-class FieldsReader(FileReader):
-    @property
-    def languages(self) -> Languages | None:
-        return languages_of(*self._keys)
+class FieldsReader(Reader):
+    def __init__(self, file: str, objects: Callable[[], Objects], columns: Columns | None) -> None:
+        self._file, self._objects = file, objects
+        self._source, self._target = _choose_keys(file, objects(), columns)
+        self.languages = languages_of(self._source, self._target)
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
-        source_key, target_key = self._keys
         for line, fields in self._objects():
             if isinstance(nested := fields.get("translation"), dict):
                 fields |= nested
-            source, target = _look_up(source_key, fields), _look_up(target_key, fields)
+            source, target = _look_up(self._source, fields), _look_up(self._target, fields)
             if isinstance(source, str) and isinstance(target, str):
-                yield source, target, self.name, line
+                yield source, target, self._file, line
             else:
-                skip(Skipped(self.name, line, "a value that is not text"))
-
-    @abstractmethod
-    def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Yield each record with its line."""
-
-    @cached_property
-    def _keys(self) -> tuple[str, str]:
-        flat: dict[str, str] = {}
-        nested: dict[str, str] = {}
-        samples: list[dict[str, str]] = []
-        for _, fields in islice(self._objects(), _SAMPLE_RECORDS):
-            inner = fields.pop("translation") if isinstance(fields.get("translation"), dict) else {}
-            for seen, keys in ((flat, fields), (nested, inner)):
-                for key in islice(keys, _SAMPLE_KEYS - len(seen)):
-                    seen.setdefault(key.strip().casefold(), key)
-            values = islice((inner or fields).items(), _SAMPLE_KEYS)
-            samples.append({key: _sample_of(value) for key, value in values if value is not None})
-        if not flat and not nested:
-            raise DataError(f"{self.name} has no sentence pairs. It is empty.")
-        others = [key for folded, key in flat.items() if folded not in nested]
-        names = [*nested.values(), *(others if self._options.columns or not nested else [])]
-        rows = [[sample.get(name, "") for name in names] for sample in samples]
-        source, target = choose_columns(self.name, names, self._options.columns, rows)
-        return names[source], names[target]
+                skip(Skipped(self._file, line, "a value that is not text"))
 
 
-def _sample_of(value: Any) -> str:
-    """What is not text counts as a number when the columns are chosen."""
-    return value[:_SAMPLE_CHARACTERS] if isinstance(value, str) else "0"
+def _choose_keys(file: str, objects: Objects, columns: Columns | None) -> tuple[str, str]:
+    flat, nested = [], []
+    for _, fields in islice(objects, _SAMPLE_RECORDS):
+        nested.append(_sample_of(fields.pop("translation") if isinstance(fields.get("translation"), dict) else {}))
+        flat.append(_sample_of(fields))
+    keys = _keys_of(nested)
+    if columns or not keys:
+        keys |= {folded: key for folded, key in _keys_of(flat).items() if folded not in keys}
+    if not (names := list(keys.values())[:_SAMPLE_KEYS]):
+        raise DataError(f"{file} has no sentence pairs. It is empty.")
+    rows = [[(inner or outer).get(name, "") for name in names] for inner, outer in zip(nested, flat, strict=True)]
+    source, target = choose_columns(file, names, columns, rows)
+    return names[source], names[target]
+
+
+def _sample_of(fields: dict[str, Any]) -> dict[str, str]:
+    """Keep the start of each value. What is not text counts as a number when the columns are chosen."""
+    return {
+        key: value[:_SAMPLE_CHARACTERS] if isinstance(value, str) else "" if value is None else "0"
+        for key, value in islice(fields.items(), _SAMPLE_KEYS)
+    }
+
+
+def _keys_of(samples: list[dict[str, str]]) -> dict[str, str]:
+    """Map each key in lower case to its spelling. Their order gives the direction, so whole records set it."""
+    usual_size = median_high(list(map(len, samples)) or [0])
+    keys: dict[str, str] = {}
+    for key in chain.from_iterable(sorted(samples, key=lambda sample: len(sample) < usual_size)):
+        keys.setdefault(key.strip().casefold(), key)
+    return keys
 
 
 def _look_up(key: str, fields: dict[str, Any]) -> Any:

@@ -73,7 +73,7 @@ def is_ambiguous(cells: Sequence[str], below: Rows) -> bool:
     """Tell whether a row such as `it, es` tops a list of words, where nothing shows if it is a header or a pair."""
     are_codes = len(cells) == 2 and all(_is_word_like_code(fold(cell)) for cell in cells)
     words = sum(any(may_be_name(cell) and len(cell.split()) == 1 for cell in row) for row in below)
-    return are_codes and language_of_label(cells[0]) != language_of_label(cells[1]) and words * 2 > len(below)
+    return are_codes and language_of_label(cells[0]) != language_of_label(cells[1]) and words * 2 >= len(below)
 
 
 def find_near_header(pairs: Rows) -> int | None:

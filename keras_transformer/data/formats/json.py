@@ -10,9 +10,9 @@ from typing import Any
 from keras_transformer.data.column_choice import text_columns
 from keras_transformer.data.columns import names_among
 from keras_transformer.data.files import InputFile
-from keras_transformer.data.formats.fields import FieldsReader
+from keras_transformer.data.formats.fields import FieldsReader, Objects
 from keras_transformer.data.formats.header import Cells, is_unmistakable
-from keras_transformer.data.formats.reader import FileReader
+from keras_transformer.data.formats.reader import Reader
 from keras_transformer.data.formats.table import TableReader
 from keras_transformer.data.limits import MAX_NESTING
 from keras_transformer.data.lines import blocks_of, lines_of
@@ -29,37 +29,31 @@ _BRACKET = re.compile(r"[][{}]")
 _EXAMPLE = 'Each record must be one whole object, such as {"zh": "...", "en": "..."}, or each an array of texts.'
 
 
-def json_reader(file: InputFile, options: ReadOptions) -> FileReader:
+def json_reader(file: InputFile, options: ReadOptions) -> Reader:
     """Choose a reader by the first records."""
-    first = [record for _, record in islice(_records(file, options.encoding), 2)]
-    if first and isinstance(first[0], list):
-        return _ArraysReader(file, options)
+    first = list(islice(_records(file, options.encoding), 2))
+    line, record = first[0] if first else (1, {})
+    if isinstance(record, list):
+        return TableReader(file.name, lambda: _arrays(file, options.encoding), options)
     is_one_object = len(first) == 1 and not _ARRAY_OF_RECORDS.match(next(blocks_of(file, options.encoding)))
-    if is_one_object and file.suffix not in ("jsonl", "ndjson") and _is_dictionary(file.name, first[0], options):
-        return _DictionaryReader(file, replace(options, header=False))
-    return _ObjectsReader(file, options)
+    if is_one_object and file.suffix not in ("jsonl", "ndjson") and _is_dictionary(file.name, record, options):
+        rows = [(line, [source, target or ""]) for source, target in record.items()]
+        return TableReader(file.name, lambda: rows, replace(options, header=False))
+    return FieldsReader(file.name, lambda: _objects(file, options.encoding), options.columns)
 
 
-class _ObjectsReader(FieldsReader):
-    def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for line, record in _records(self._file, self._options.encoding):
-            if not isinstance(record, dict):
-                raise DataError(f"{self.name}, line {line}: not a JSON object. {_EXAMPLE}")
-            yield line, record
+def _objects(file: InputFile, encoding: str | None) -> Objects:
+    for line, record in _records(file, encoding):
+        if not isinstance(record, dict):
+            raise DataError(f"{file.name}, line {line}: not a JSON object. {_EXAMPLE}")
+        yield line, record
 
 
-class _ArraysReader(TableReader):
-    def _rows(self) -> Iterator[Cells]:
-        for line, record in _records(self._file, self._options.encoding):
-            if not isinstance(record, list) or not all(isinstance(cell, str | None) for cell in record):
-                raise DataError(f"{self.name}, line {line}: not an array of texts. {_EXAMPLE}")
-            yield line, [cell or "" for cell in record]
-
-
-class _DictionaryReader(TableReader):
-    def _rows(self) -> Iterator[Cells]:
-        for line, record in _records(self._file, self._options.encoding):
-            yield from ((line, [source, target or ""]) for source, target in record.items())
+def _arrays(file: InputFile, encoding: str | None) -> Iterator[Cells]:
+    for line, record in _records(file, encoding):
+        if not isinstance(record, list) or not all(isinstance(cell, str | None) for cell in record):
+            raise DataError(f"{file.name}, line {line}: not an array of texts. {_EXAMPLE}")
+        yield line, [cell or "" for cell in record]
 
 
 def _is_dictionary(name: str, record: Any, options: ReadOptions) -> bool:

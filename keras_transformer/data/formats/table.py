@@ -1,15 +1,13 @@
 """Find the two columns of a table, be it delimited text or a sheet, and pick the pairs from its rows."""
 
-from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from keras_transformer.data.column_choice import text_columns
-from keras_transformer.data.columns import Languages, choose_columns, languages_of, list_cells, names_among
+from keras_transformer.data.columns import choose_columns, languages_of, list_cells, names_among
 from keras_transformer.data.formats import header as headers
 from keras_transformer.data.formats.header import Cells, filled
-from keras_transformer.data.formats.reader import FileReader, Note, Record
+from keras_transformer.data.formats.reader import Note, Reader, Record
 from keras_transformer.data.labels import LONGEST_LABEL, fold, meaning_of, starts_like_label
 from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.skipped import OnSkip, Skipped
@@ -37,6 +35,7 @@ class Table:
         names = (self._header + [""] * choices)[:choices]
         self._source, self._target = choose_columns(file, names, options.columns, rows)
         self.names = (names[self._source], names[self._target]) if self._header else None
+        self.languages = languages_of(*self.names) if self.names else None
         self.notes = [] if names_among(options.columns) else list(self._guesses(sample, text_columns(names, rows)))
 
         needed = max(self._source, self._target) + 1
@@ -47,10 +46,6 @@ class Table:
         last_is_optional = needed < width and without_last >= max(min(2, len(rows)), len(rows) / 10)
         self._fewest_cells = 0 if is_grid else needed if last_is_optional else self.width
         self._most_cells = max(width, usual(map(len, rows))) if last_is_optional and not is_grid else None
-
-    @property
-    def languages(self) -> Languages | None:
-        return languages_of(*self.names) if self.names else None
 
     def records(self, rows: Iterable[Cells], file: str, skip: OnSkip) -> Iterator[Record]:
         """Pick the pair from each row. A row whose cells may have slid into other columns is skipped."""
@@ -102,8 +97,8 @@ class Table:
             yield Note(f"{text} If it is a pair, pass --header no." if is_weak else text, is_warning=is_weak)
         elif (place := headers.find_near_header(pairs)) is not None:
             flag = f"--columns {list_cells(pairs[place], ',')}" if place else "--header yes"
-            text = f"line {lines[place]} ({list_cells(pairs[place])}) is taken as a pair. If it is the header, pass {flag}."
-            yield Note(f"{self._file}: {text}", is_warning=True)
+            text = f"{self._file}: line {lines[place]} ({list_cells(pairs[place])}) is taken as a pair."
+            yield Note(f"{text} If it is the header, pass {flag}.", is_warning=True)
 
     def _is_later_header(self, pair: tuple[str, str], header_names: set[str], file: str, line: int) -> bool:
         """Recognise the header of a joined file, and refuse one that changes the meaning of the rows below it."""
@@ -131,27 +126,15 @@ class Table:
         return None
 
 
-class TableReader(FileReader):
-    """A reader of a file that is one table."""
+class TableReader(Reader):
+    """A reader of a file that is one table. `rows` gives every row, the header too."""
 
-    @property
-    def languages(self) -> Languages | None:
-        return self._table.languages
-
-    @property
-    def notes(self) -> list[Note]:
-        return self._table.notes
+    def __init__(self, file: str, rows: Callable[[], Iterable[Cells]], options: ReadOptions) -> None:
+        self._file, self._rows, self._table = file, rows, Table(file, take_sample(rows()), options)
+        self.languages, self.notes = self._table.languages, self._table.notes
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
-        return self._table.records(self._rows(), self.name, skip)
-
-    @cached_property
-    def _table(self) -> Table:
-        return Table(self.name, take_sample(self._rows()), self._options)
-
-    @abstractmethod
-    def _rows(self) -> Iterator[Cells]:
-        """Yield every row, the header too."""
+        return self._table.records(self._rows(), self._file, skip)
 
 
 def take_sample(rows: Iterable[Cells]) -> list[Cells]:

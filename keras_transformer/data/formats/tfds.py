@@ -5,11 +5,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from keras_transformer.data.columns import Columns, Languages, choose_columns, find_column, languages_of, names_among
+from keras_transformer.data.columns import Columns, choose_columns, find_column, languages_of, names_among
 from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.skipped import OnSkip
 from keras_transformer.errors import DataError
@@ -17,26 +16,31 @@ from keras_transformer.errors import DataError
 # TFDS puts a version after a colon. A split is told from it by starting with a letter.
 _NAME_AND_SPLIT = re.compile(r"(.*?)(?::([a-zA-Z].*))?", re.DOTALL)
 _BATCH = 1_024
+_LANGUAGE_KEYS = {"source_sentence": "source_language", "target_sentence": "target_language"}  # As in `tatoeba`.
 
 
 class TfdsReader(Reader):
     def __init__(self, name: str, columns: Columns | None) -> None:
         match = _NAME_AND_SPLIT.fullmatch(name)
         assert match is not None
-        self.name, self.direction_is_given = name, bool(names_among(columns))
-        self._dataset_name, self._split, self._columns = match[1], match[2] or "train", columns
-
-    @property
-    def languages(self) -> Languages | None:
-        if self._multilingual_feature:
-            return languages_of(*self._wanted_languages)
-        return languages_of(*(self._named_languages.get(key, key.rpartition("/")[2]) for key in self._keys))
+        self._name, self._dataset_name, self._split = name, match[1], match[2] or "train"
+        self._tfds = _import_tfds()
+        self._builder = self._prepared_builder()
+        features, kind = self._builder.info.features, self._tfds.features.TranslationVariableLanguages
+        # In sets such as TED talks, each example has whichever languages it was translated into.
+        self._multilingual = next((key for key, feature in features.items() if isinstance(feature, kind)), None)
+        if self._multilingual:
+            names = list(features[self._multilingual].languages or map(str, columns or ()))
+            self._keys = [names[place] for place in choose_columns(name, names, columns)]
+            self.languages = languages_of(*self._keys)
+        else:
+            self._choose_keys(columns)
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
-        pairs = self._multilingual_pairs() if self._multilingual_feature else self._plain_pairs()
+        pairs = self._multilingual_pairs() if self._multilingual else self._plain_pairs()
         with self._explaining_damage():
             for number, (source, target) in enumerate(pairs, 1):
-                yield _text(source), _text(target), self.name, number
+                yield _text(source), _text(target), self._name, number
 
     def _plain_pairs(self) -> Iterator[tuple[bytes, bytes]]:
         source, target = self._keys
@@ -45,56 +49,31 @@ class TfdsReader(Reader):
             yield from zip(sources, targets, strict=True)
 
     def _multilingual_pairs(self) -> Iterator[tuple[bytes, bytes]]:
-        """Read sets such as TED talks, where each example has whichever languages it was translated into."""
-        source, target = (language.encode() for language in self._wanted_languages)
+        source, target = (language.encode() for language in self._keys)
         for example in self._examples().as_numpy_iterator():
-            translations = example[self._multilingual_feature]
+            translations = example[self._multilingual]
             texts = dict(zip(translations["language"], translations["translation"], strict=True))
             yield texts.get(source, b""), texts.get(target, b"")
 
-    @cached_property
-    def _multilingual_feature(self) -> str | None:
-        kind = _import_tfds().features.TranslationVariableLanguages
-        return next((key for key, feature in self._builder.info.features.items() if isinstance(feature, kind)), None)
-
-    @cached_property
-    def _wanted_languages(self) -> tuple[str, str]:
-        listed = self._builder.info.features[self._multilingual_feature].languages
-        names = list(listed or map(str, self._columns or ()))
-        source, target = choose_columns(self.name, names, self._columns)
-        return names[source], names[target]
-
-    @cached_property
-    def _text_keys(self) -> list[str]:
+    def _choose_keys(self, columns: Columns | None) -> None:
         specs = _flatten(self._examples().element_spec)
-        return [key for key, spec in specs.items() if spec.dtype.name == "string" and spec.shape.rank == 0]
-
-    @cached_property
-    def _named_languages(self) -> dict[str, str]:
-        """Map `source_sentence` to the value of `source_language`, and so for the target, in sets laid out so."""
-        sides = {f"{side}_sentence": f"{side}_language" for side in ("source", "target")}
-        if not {*sides, *sides.values()} <= set(self._text_keys):
-            return {}
-        with self._explaining_damage():
-            first = list(self._examples().take(1).as_numpy_iterator())
-        return {sentence: _text(example[language]) for example in first for sentence, language in sides.items()}
-
-    @cached_property
-    def _keys(self) -> tuple[str, str]:
-        keys, supervised = self._text_keys, self._builder.info.supervised_keys
+        keys = [key for key, spec in specs.items() if spec.dtype.name == "string" and spec.shape.rank == 0]
         names = [key.rpartition("/")[2] for key in keys]
-        if self._columns is None and self._named_languages:
-            return "source_sentence", "target_sentence"
-        if self._columns is None and supervised and len(supervised) == 2 and all(key in keys for key in supervised):
-            return supervised[0], supervised[1]
-        if any(not find_column(column, names) for column in names_among(self._columns)):
-            names = [self._named_languages.get(name, name) for name in names]
-        source, target = choose_columns(self.name, names, self._columns)
-        return keys[source], keys[target]
+        languages, default = names, self._builder.info.supervised_keys or ()
+        if {*_LANGUAGE_KEYS, *_LANGUAGE_KEYS.values()} <= set(keys):
+            with self._explaining_damage():
+                first = next(self._examples().take(1).as_numpy_iterator(), {})
+            languages = [_text(first.get(_LANGUAGE_KEYS.get(name), b"")) or name for name in names]
+            default = tuple(_LANGUAGE_KEYS)
+        if columns is None and len(default) == 2 and all(key in keys for key in default):
+            columns = keys.index(default[0]) + 1, keys.index(default[1]) + 1
+        has_names = all(find_column(column, names) for column in names_among(columns))
+        source, target = choose_columns(self._name, names if has_names else languages, columns)
+        self._keys, self.languages = [keys[source], keys[target]], languages_of(languages[source], languages[target])
 
     def _examples(self) -> Any:
         splits = self._builder.info.splits
-        config = _import_tfds().ReadConfig(try_autocache=False, interleave_cycle_length=1)
+        config = self._tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1)
         try:
             return self._builder.as_dataset(split=self._split, shuffle_files=False, read_config=config)
         except (ValueError, KeyError, AssertionError) as error:
@@ -103,15 +82,13 @@ class TfdsReader(Reader):
                 f"Its splits are: {', '.join(map(str, splits))}. Choose one with --tfds {self._dataset_name}:SPLIT."
             ) from None
 
-    @cached_property
-    def _builder(self) -> Any:
-        tfds = _import_tfds()
-        visibility = tfds.core.visibility
+    def _prepared_builder(self) -> Any:
+        visibility = self._tfds.core.visibility
         # TFDS prints its progress on standard output, where our results go.
         with redirect_stdout(sys.stderr), visibility.set_availables_tmp([visibility.DatasetType.TFDS_PUBLIC]):
-            builder = self._find(tfds)
+            builder = self._find(self._tfds)
             if not builder.is_prepared():
-                self._prepare(tfds, builder)
+                self._prepare(self._tfds, builder)
         return builder
 
     def _find(self, tfds: Any) -> Any:
@@ -148,7 +125,7 @@ class TfdsReader(Reader):
             yield
         except tf.errors.OpError as error:
             raise DataError(
-                f"{self.name} is damaged ({_brief(error)}). Delete {self._builder.data_dir} and prepare it again."
+                f"{self._name} is damaged ({_brief(error)}). Delete {self._builder.data_dir} and prepare it again."
             ) from None
 
 

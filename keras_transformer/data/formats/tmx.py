@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from keras_transformer.data.columns import Languages
-from keras_transformer.data.formats.reader import FileReader, Record
+from keras_transformer.data.columns import Columns
+from keras_transformer.data.files import InputFile
+from keras_transformer.data.formats.reader import Reader, Record
 from keras_transformer.data.languages import normalize_tag, primary_language, tag_covers
 from keras_transformer.data.limits import MAX_LINE_CHARACTERS, MAX_NESTING
 from keras_transformer.data.lines import blocks_of
+from keras_transformer.data.options import ReadOptions
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
@@ -36,10 +38,13 @@ class _Unit(NamedTuple):
     segments: dict[str, str]  # By normalised language tag.
 
 
-class TmxReader(FileReader):
-    @property
-    def languages(self) -> Languages | None:
-        return primary_language(self._tags[0]), primary_language(self._tags[1])
+class TmxReader(Reader):
+    def __init__(self, file: InputFile, options: ReadOptions) -> None:
+        declared = _DECLARED_ENCODING.match(file.head())
+        self._file, self._name = file, file.name
+        self._encoding = options.encoding or (declared[1].decode() if declared else None)
+        self._tags = self._choose_tags(options.columns)
+        self.languages = primary_language(self._tags[0]), primary_language(self._tags[1])
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
         source_tag, target_tag = self._tags
@@ -49,14 +54,14 @@ class TmxReader(FileReader):
             source, target = self._segment(unit, source_tag, target_tag), self._segment(unit, target_tag, source_tag)
             if source is not None and target is not None:
                 found = True
-                yield source, target, self.name, unit.line
+                yield source, target, self._name, unit.line
                 continue
-            skip(Skipped(self.name, unit.line, f"no text in {source_tag if source is None else target_tag}"))
+            skip(Skipped(self._name, unit.line, f"no text in {source_tag if source is None else target_tag}"))
             if len(seen) < _MAX_VARIANTS:
                 seen |= dict.fromkeys(unit.segments, "")
         if not found:
             raise DataError(
-                f'{self.name} has no unit with both "{source_tag}" and "{target_tag}". '
+                f'{self._name} has no unit with both "{source_tag}" and "{target_tag}". '
                 f"Its languages are: {', '.join(islice(seen, 30))}. Pass two with --columns."
             )
 
@@ -68,13 +73,12 @@ class TmxReader(FileReader):
             return unit.segments[unit.source_language]
         if len({unit.segments[tag] for tag in tags}) > 1:
             raise DataError(
-                f'{self.name}, line {unit.line}: "{wanted}" could be {" or ".join(tags)}. Pass one with --columns.'
+                f'{self._name}, line {unit.line}: "{wanted}" could be {" or ".join(tags)}. Pass one with --columns.'
             )
         return unit.segments[tags[0]] if tags else None
 
-    @cached_property
-    def _tags(self) -> tuple[str, str]:
-        source, target = self._options.columns or (None, None)
+    def _choose_tags(self, columns: Columns | None) -> tuple[str, str]:
+        source, target = columns or (None, None)
         if isinstance(source, str) and isinstance(target, str):
             return normalize_tag(source), normalize_tag(target)
         tags: dict[str, None] = {}
@@ -82,18 +86,17 @@ class TmxReader(FileReader):
             ordered = sorted(unit.segments, key=lambda tag: not tag_covers(unit.source_language, tag))
             tags |= dict.fromkeys(ordered)
         if not tags:
-            raise DataError(f"{self.name} has no sentence pairs. It holds no translation units.")
+            raise DataError(f"{self._name} has no sentence pairs. It holds no translation units.")
         languages = list(dict.fromkeys(map(primary_language, tags)))
         choices = list(tags) if len(languages) == 1 else languages
-        if len(choices) != 2 or self._options.columns:
+        if len(choices) != 2 or columns:
             listed = ", ".join(islice(tags, 30))
-            raise DataError(f"{self.name} has these languages: {listed}. Pass two of them with --columns.")
+            raise DataError(f"{self._name} has these languages: {listed}. Pass two of them with --columns.")
         return choices[0], choices[1]
 
     def _units(self) -> Iterator[_Unit]:
-        declared = _DECLARED_ENCODING.match(next(self._file.chunks(), b""))
-        parser = _UnitParser(self.name)
-        for text in blocks_of(self._file, self._options.encoding or (declared[1].decode() if declared else None)):
+        parser = _UnitParser(self._name)
+        for text in blocks_of(self._file, self._encoding):
             yield from parser.feed(text)
         yield from parser.feed("", final=True)
 

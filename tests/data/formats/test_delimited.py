@@ -122,7 +122,7 @@ def test_line_numbers_count_the_lines_inside_cells(read):
         ("a\tb\n", "1,3", "no column 3"),
         ("a\tb\n", "en,fr", "if there is no header"),
         ("Well, yes.\nNo, thanks.\nFine.\n", None, "--source and --target"),
-        ("1,5;2\n3,5;4\n", None, "sep=;"),
+        ("1,5;2\n3,5;4\n", None, "--separator"),
         ('en,fr\na,b\nc,"cut sho', None, "line 3: a quoted cell is not closed"),
         ('en,fr\n"stray,b\nc,d\n"e",f\n', None, "line 2: a quoted cell"),
         ('en,fr\n"say \\"hi\\"",b\n', None, "line 2: a quoted cell"),
@@ -131,3 +131,44 @@ def test_line_numbers_count_the_lines_inside_cells(read):
 def test_what_is_ambiguous_or_broken_is_refused_with_the_fix(read, text, columns, message):
     with pytest.raises(DataError, match=message):
         read("pairs.txt", text, columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "pairs"),
+    [
+        ("1,5;2\n3,5;4\n", {"separator": ";"}, [("1,5", "2"), ("3,5", "4")]),
+        ("a cat => un chat\n", {"separator": "=>"}, [("a cat", "un chat")]),
+        ('"Yes"\t"Oui"\n', {"separator": "tab", "quoting": "none"}, [('"Yes"', '"Oui"')]),
+        ('"Yes"\tOui\nNo\tNon\n', {"quoting": "csv"}, [("Yes", "Oui"), ("No", "Non")]),
+        ('"Never closed,jamais\n', {"quoting": "none"}, [('"Never closed', "jamais")]),
+        ("en,fr\ncat,chat\n", {"header": "no"}, [("en", "fr"), ("cat", "chat")]),
+        ("mine,yours\ncat,chat\n", {"header": True}, [("cat", "chat")]),
+    ],
+)
+def test_an_option_overrules_what_the_file_suggests(read, text, options, pairs):
+    assert read("pairs.txt", text, **options) == (pairs, {})
+
+
+def test_a_tab_in_the_second_of_two_rows_is_not_the_separator(read):
+    assert read("pairs.csv", "cat,chat\nbig\tdog,chien\n") == ([("cat", "chat"), ("big dog", "chien")], {})
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ("", "{0}7\t{1}\t{0}93\t{2}"),
+        ("", "eng\tfra\t{1}\t{2}"),
+        ("", "{0}\teng_Latn\t{1}\tfra_Latn\t{2}\t0.9{0}"),
+        ("\tmine\tyours\n", "{0}\t{1}\t{2}"),
+        ("English words/sentences\tFrench words/sentences\n", "{1}\t{2}"),
+    ],
+    ids=["Tatoeba", "tags", "tags and scores", "pandas", "wordy header"],
+)
+def test_ids_scores_and_tags_are_never_the_text(read, top, row):
+    text = top + "".join(row.format(number, *pair) + "\n" for number, pair in enumerate(PAIRS))
+    assert read("pairs.tsv", text) == (PAIRS, {})
+
+
+def test_the_advice_for_three_texts_names_columns_of_text(read):
+    with pytest.raises(DataError, match="such as --columns 2,4"):
+        read("pairs.tsv", "1\ta cat\t7\tun chat\teine Katze\n2\ta dog\t8\tun chien\tein Hund\n")

@@ -67,3 +67,11 @@ def test_a_doubtful_header_never_reverses_a_file_unasked(read):
     with pytest.raises(DataError, match="--columns Original,Translation"):
         read("words.tsv", text)
     assert read("words.tsv", text, columns="Original,Translation") == ([pair[::-1] for pair in PAIRS], {})
+
+
+@pytest.mark.parametrize("below", [[], [("house", "Haus")]])
+def test_codes_that_are_words_too_need_the_flag_above_a_list_of_words(read, below):
+    text = "".join(f"{source},{target}\n" for source, target in [("it", "es"), *below])
+    with pytest.raises(DataError, match=r"--header yes.*--header no"):
+        read("words.csv", text)
+    assert read("words.csv", text, header="no") == ([("it", "es"), *below], {})

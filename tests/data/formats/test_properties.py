@@ -7,8 +7,10 @@ import io
 import json
 import lzma
 import xml.etree.ElementTree as ET
+import zipfile
 
 import openpyxl
+import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -52,12 +54,24 @@ def tmx(pairs):
     return ET.tostring(root, encoding="unicode")
 
 
-def xlsx(pairs):
+def xlsx(pairs, header=(("en", "fr"),)):
     book = openpyxl.Workbook()
-    for row, pair in enumerate([("en", "fr"), *pairs], 1):
+    for row, pair in enumerate([*header, *pairs], 1):
         for column, text in enumerate(pair, 1):
             book.active.cell(row, column, text).data_type = "s"
     book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def parquet(pairs):
+    table = pyarrow.table({"translation": [{"en": source, "fr": target} for source, target in pairs]})
+    pyarrow.parquet.write_table(table, saved := io.BytesIO(), row_group_size=2)
+    return saved.getvalue()
+
+
+def zipped(pairs):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("pairs.csv"), delimited()(pairs), zipfile.ZIP_DEFLATED)
     return saved.getvalue()
 
 
@@ -68,6 +82,7 @@ WRITERS = {
     "all quoted tsv": delimited(delimiter="\t", quoting=csv.QUOTE_ALL),
     "plain tsv": plain_tsv,
     "json lines": json_lines,
+    "json array": lambda pairs: json.dumps([{"en": s, "fr": t} for s, t in pairs], indent=1),
     "tmx": tmx,
 }
 
@@ -82,10 +97,24 @@ def test_text_formats_read_back(read, kind, pairs, encoding, ending, pack, colum
     assert read("pairs", content, columns=columns) == (pairs, {})
 
 
+@pytest.mark.parametrize("write", [xlsx, parquet, zipped])
 @settings(reusing_folder, max_examples=20)
 @given(corpora)
-def test_workbooks_read_back(read, pairs):
-    assert read("pairs", xlsx(pairs)) == (pairs, {})
+def test_binary_formats_read_back(read, write, pairs):
+    assert read("pairs", write(pairs)) == (pairs, {})
+
+
+WORDS = [("cat", "Katze"), ("no", "nein"), ("GPT-4", "GPT-4"), ("German", "Deutsch"), ("source", "来源")]
+
+
+@pytest.mark.filterwarnings("ignore:.*line . .*is taken as")
+@pytest.mark.parametrize("header", [[], [("en", "de")], [("Source term", "Target term")], [("term", "translation")]])
+@pytest.mark.parametrize("separator", [",", ";", "\t", None])
+def test_a_glossary_of_one_to_three_words_reads_back(read, header, separator):
+    for start in range(len(WORDS)):
+        rows = header + (words := (WORDS * 2)[start : start + start % 3 + 1])
+        content = "".join(f"{s}{separator}{t}\r\n" for s, t in rows) if separator else xlsx(rows, header=[])
+        assert read("glossary", content) == (words, {})
 
 
 @reusing_folder
@@ -99,6 +128,8 @@ def test_aligned_files_read_back(tmp_path, pairs, encoding, ending, pack):
 PAIRS = [('"Tea?" she asked, twice.', "« Du thé ? »"), ("a cat", "猫"), ("1; 2", "None")]
 SAMPLES = {kind: write(PAIRS).encode() for kind, write in WRITERS.items()} | {
     "xlsx": xlsx(PAIRS),
+    "parquet": parquet(PAIRS),
+    "zip": zipped(PAIRS),
     "utf-16": plain_tsv(PAIRS).encode("utf-16"),
     "gzip": gzip.compress(plain_tsv(PAIRS).encode(), mtime=0),
     "declared": b'<?xml version="1.0" encoding="utf-8"?>' + tmx(PAIRS).encode(),

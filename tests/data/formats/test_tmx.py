@@ -26,6 +26,7 @@ def test_the_header_names_the_source_and_a_unit_without_a_side_is_reported(read)
         ('<bpt i="1">&lt;b></bpt>Press<ept i="1">&lt;/b></ept> it', "Press it"),
         ("Press <ph>&lt;img alt='<sub>logo</sub>'></ph> <hi>it <it pos='end'>x</it>now</hi>", "Press it now"),
         ('one<ph type="lb"/>two<ph>&lt;br/></ph>three', "one two three"),
+        ('one<ph type="pb"/>two<ph type="cb"/>three<ph>&lt;br class="x"></ph>four', "one two three four"),
         ("\n  R&amp;D &#233;<![CDATA[ <b>]]>\n  lab\n", "R&D é <b> lab"),
     ],
 )
@@ -65,3 +66,10 @@ def test_the_declared_encoding_is_used_and_a_dtd_is_not_needed(read, encoding):
 def test_entities_damage_and_excess_are_refused(read, text, message):
     with pytest.raises(DataError, match=message):
         read("memory.tmx", text)
+
+
+@pytest.mark.parametrize(("wanted", "text"), [("zh-Hans", "猫"), ("zh-Hant", "貓"), ("he", "חתול")])
+def test_a_language_is_found_by_its_script_or_its_former_code(read, wanted, text):
+    memory = tmx({"en": "cat", "zh-CN": "猫", "zh-TW": "貓", "iw": "חתול"})
+    assert read("memory.tmx", memory, columns=("en", wanted))[0] == [("cat", text)]
+    assert read("memory.csv", "en,zh-CN,zh-TW,iw\ncat,猫,貓,חתול\n", columns=("en", wanted))[0] == [("cat", text)]

@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -8,6 +9,7 @@ import pytest
 from keras_transformer.errors import DataError
 
 SHEET = "xl/worksheets/sheet1.xml"
+STRICT = rb"http://purl.oclc.org/ooxml/\1/"
 CAT = [["en", "fr"], ["a cat", "un chat"]]
 
 
@@ -25,10 +27,10 @@ def workbook(formats=None, hidden=(), **sheets):
     return saved.getvalue()
 
 
-def edited(book, change):
+def edited(book, change, part=SHEET):
     with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(saved := io.BytesIO(), "w", 8) as new:
         for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if name == SHEET else old.read(name))
+            new.writestr(name, change(old.read(name)) if name.startswith(part) else old.read(name))
     return saved.getvalue()
 
 
@@ -93,3 +95,19 @@ def test_names_choose_among_sheets_in_several_languages(read):
     pairs, skipped = read("book.xlsx", book, columns="en,fr")
     assert pairs == [("a cat", "un chat"), ("a dog", "un chien")]
     assert "sheet" in skipped[1]
+
+
+def test_strict_open_xml_is_read(read):
+    def make_strict(xml):
+        return re.sub(rb"http://schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/", STRICT, xml)
+
+    assert read("book.xlsx", edited(workbook(one=CAT), make_strict, part="")) == ([("a cat", "un chat")], {})
+
+
+def test_three_million_styles_are_refused_before_they_are_built(read, monkeypatch):
+    def add_styles(xml):
+        return xml.replace(b"</cellXfs>", b"<xf/>" * 3_000_000 + b"</cellXfs>")
+
+    monkeypatch.setattr(openpyxl, "load_workbook", lambda *_, **__: pytest.fail("the styles were built"))
+    with pytest.raises(DataError, match="more styles and names than the limit"):
+        read("book.xlsx", edited(workbook(one=CAT), add_styles, part="xl/styles.xml"))
