@@ -43,11 +43,12 @@ def score(
 ) -> None:
     """Print each pair after its score, with tabs between. A pair that is no translation scores low."""
     pairs = corpus.CorpusFlags(columns, encoding, separator, quoting, header).open(data, source, target, tfds)
-    skipped, refused = SkipReport(), 0
+    skipped, refused, escaped = SkipReport(), 0, 0
     inputs: list[Path] = [*(data or ()), *(source or ()), *(target or ())]
     with opened_output(output, inputs) as file:
         scorer = ModelOptions(target_language, prompt, no_split, modules).open(model)
-        rows, is_terminal = pairs.rows(skipped), file.isatty()
+        rows = pairs.rows(skipped)
+        may_reach_terminal = output is None or file.isatty()  # Also through a pipe, as with `| sort | head`.
         for number, group in enumerate(iter(lambda: list(itertools.islice(rows, _PAIRS)), [])):
             if number == 0:
                 scorer.target_languages.ask(group[0].source)
@@ -61,17 +62,22 @@ def score(
                 if scored.status.refused:
                     say(f"{row.file}, line {row.line}: {scorer.explain(row.source, scored.status, 'scored')}.")
                     refused += 1
-                print(_as_json(row, scored) if as_json else _as_columns(row, scored, is_terminal), file=file)
+                shown = row
+                if may_reach_terminal and not as_json:
+                    shown = row._replace(source=printable(row.source), target=printable(row.target))
+                    escaped += shown != row
+                print(_as_json(row, scored) if as_json else _as_columns(shown, scored), file=file)
+    if escaped:
+        say(f"Note: pairs with control characters, printed as escapes: {escaped:,}. --output and --json keep them.")
     for line in skipped.summary():
         say(line)
     if refused:
         raise typer.Exit(1)
 
 
-def _as_columns(row: Row, scored: Scored, is_terminal: bool) -> str:
+def _as_columns(row: Row, scored: Scored) -> str:
     """A refused pair gets the lowest score, so that a filter does not take it for the best."""
-    source, target = map(printable, row[:2]) if is_terminal else row[:2]
-    return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{source}\t{target}"
+    return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{row.source}\t{row.target}"
 
 
 def _as_json(row: Row, scored: Scored) -> str:
