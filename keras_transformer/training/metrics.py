@@ -1,10 +1,10 @@
 """BLEU and chrF, their confidence intervals and paired tests, all from sacreBLEU."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import regex
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 from sacrebleu.tokenizers.tokenizer_spm import SPM_MODELS
@@ -12,9 +12,12 @@ from sacrebleu.utils import SACREBLEU_DIR
 
 from keras_transformer.errors import SettingsError
 
-_IDEOGRAPH_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff]")
-_KANA = re.compile("[\u3040-\u30ff]")
-_LETTER = re.compile(r"[^\W\d_]")
+_LETTER = regex.compile(r"\p{Letter}")
+_IDEOGRAPH = regex.compile(r"\p{Han}")
+# The other scripts with no spaces between words. Unicode's class SA has Thai, Lao, Khmer, Burmese and the Tai scripts.
+_OTHER_UNSPACED = regex.compile(
+    r"[\p{Line_Break=SA}\p{scx=Hiragana}\p{scx=Katakana}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}\p{Buginese}\p{Batak}]"
+)
 
 
 class Scores(NamedTuple):
@@ -81,9 +84,9 @@ def _bleu(tokenize: str) -> BLEU:
 
 
 def _bleu_tokenizer(references: Sequence[str]) -> str:
-    """Choose by the script, since a model's languages may be unknown. Japanese is scored by character."""
-    text = "".join(references)
-    unspaced = len(_IDEOGRAPH_OR_KANA.findall(text))
-    if 3 * unspaced <= len(_LETTER.findall(text)):
+    """Choose by the script, since a model's languages may be unknown. Only Chinese has a tokenizer of its own."""
+    letters = "".join(_LETTER.findall("".join(references)))
+    ideographs, others = len(_IDEOGRAPH.findall(letters)), len(_OTHER_UNSPACED.findall(letters))
+    if 3 * (ideographs + others) <= len(letters):
         return "13a"
-    return "char" if 5 * len(_KANA.findall(text)) > unspaced else "zh"
+    return "char" if 5 * others > ideographs + others else "zh"

@@ -23,6 +23,26 @@ def test_plain_scores_draw_no_resamples(monkeypatch):
     assert scoring.score_translations(["a b c d"], ["a b c d"]).bleu == pytest.approx(100)
 
 
+@pytest.mark.parametrize(
+    ("text", "tokenizer"),
+    [
+        ("ฉันชอบแมวมาก", "char"),
+        ("ຂ້ອຍມັກແມວຫຼາຍ", "char"),
+        ("ខ្ញុំចូលចិត្តឆ្មា", "char"),
+        ("ကျွန်တော်ကြောင်ကိုချစ်တယ်", "char"),
+        ("ང་ཞི་མི་ལ་དགའ་པོ་ཡོད།", "char"),
+        ("私はコーヒーが好きです。", "char"),
+        ("我喜欢猫、狗和Keras。", "zh"),
+        ("나는 작은 고양이를 아주 좋아한다", "13a"),
+        ("The Thai for cat is แมว.", "13a"),
+    ],
+)
+def test_a_copy_of_the_reference_scores_100_in_any_script(text, tokenizer):
+    scores = scoring.score_translations([text], [text])
+    assert scores.bleu == pytest.approx(100)
+    assert f"tok:{tokenizer}|" in scores.signature
+
+
 @pytest.mark.parametrize("name", ["13A", ""])
 def test_an_unknown_tokenizer_is_refused_with_the_known_ones(name):
     with pytest.raises(SettingsError, match=r"It has: none, .*13a"):
