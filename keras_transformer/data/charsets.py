@@ -17,7 +17,6 @@ _UNICODE = ["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
 _SAMPLE_BYTES = 4_096
 _CHARACTERS_THAT_PROVE_UTF8 = 4
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
-_ESCAPED_BYTE = re.compile("[\udc00-\udcff]")
 _ESCAPE = "keras_transformer.escape"
 
 
@@ -78,12 +77,14 @@ def open_text(chunks: Iterator[bytes], name: str, encoding: str | None) -> io.Te
 
 
 def refuse_bad_bytes(text: str, encoding: str, name: str, first_line: int) -> None:
-    if bad := _ESCAPED_BYTE.search(text):
-        line = first_line + text.count("\n", 0, bad.start())
+    try:
+        text.encode()  # This fails at a lone surrogate, and is far quicker than a search for one.
+    except UnicodeEncodeError as error:
+        line, byte = first_line + text.count("\n", 0, error.start), ord(text[error.start]) & 0xFF
         advice = "Repair the line, or name the file's encoding with --encoding, such as cp1252 or gb18030"
         if encoding.startswith(WIDE_ENCODINGS):
             advice = "The file is damaged or cut short. Copy or save it again"
-        raise DataError(f"{name}, line {line}: byte 0x{ord(bad[0]) - 0xDC00:02x} is not valid {encoding}. {advice}.")
+        raise DataError(f"{name}, line {line}: byte 0x{byte:02x} is not valid {encoding}. {advice}.") from None
 
 
 class _ChunkStream(io.BufferedIOBase):

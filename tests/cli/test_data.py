@@ -72,6 +72,12 @@ def test_a_guessed_header_is_a_note_and_not_a_skipped_row():
     assert not any(check["count"] for check in json.loads(result.stdout)["checks"].values())
 
 
+def test_a_direction_that_only_the_order_of_keys_gives_is_noted():
+    Path("pairs.json").write_text('[{"zh": "熊", "en": "a bear"}]', encoding="utf-8")
+    assert '"zh" is taken as the source' in run("dump --data pairs.json").stderr
+    assert run("dump --data pairs.json --columns zh,en").stderr == ""
+
+
 def test_check_compares_the_direction_of_the_validation_data():
     with pytest.raises(DataError, match=r"named.csv goes from en to zh, but .*back.csv.* from zh to en.*--columns"):
         run("check --data named.csv --valid-data back.csv")

@@ -24,7 +24,7 @@ class Member(InputFile):
     @contextmanager
     def open(self) -> Iterator[Any]:
         with self._archive.open() as stream, explaining_damage(self.name), ZipFile(stream) as archive:
-            yield io.BufferedReader(archive.open(self._member), CHUNK_BYTES)  # type: ignore[type-var]
+            yield io.BufferedReader(archive.open(self._member), CHUNK_BYTES)
 
     def chunks(self) -> Iterator[bytes]:
         """A member is not unpacked again, which would multiply the limit."""

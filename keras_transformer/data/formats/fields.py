@@ -6,7 +6,7 @@ from statistics import median_high
 from typing import Any
 
 from keras_transformer.data.columns import Columns, choose_columns, find_column, languages_of
-from keras_transformer.data.formats.reader import Reader, Record
+from keras_transformer.data.formats.reader import Note, Reader, Record
 from keras_transformer.data.skipped import OnSkip, Skipped
 from keras_transformer.errors import DataError
 
@@ -22,6 +22,9 @@ class FieldsReader(Reader):
         self._file, self._objects = file, objects
         self._source, self._target = _choose_keys(file, objects(), columns)
         self.languages = languages_of(self._source, self._target)
+        if columns is None:
+            text = f'{file}: "{self._source}" is taken as the source, and "{self._target}" as the target.'
+            self.notes = [Note(text, is_warning=False)]
 
     def records(self, skip: OnSkip) -> Iterator[Record]:
         for line, fields in self._objects():

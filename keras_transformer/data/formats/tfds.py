@@ -16,7 +16,7 @@ from keras_transformer.errors import DataError
 # TFDS puts a version after a colon. A split is told from it by starting with a letter.
 _NAME_AND_SPLIT = re.compile(r"(.*?)(?::([a-zA-Z].*))?", re.DOTALL)
 _BATCH = 1_024
-_LANGUAGE_KEYS = {"source_sentence": "source_language", "target_sentence": "target_language"}  # As in `tatoeba`.
+_LANGUAGE_KEYS = {"source_sentence": "source_language", "target_sentence": "target_language"}
 
 
 class TfdsReader(Reader):
@@ -59,12 +59,12 @@ class TfdsReader(Reader):
         specs = _flatten(self._examples().element_spec)
         keys = [key for key, spec in specs.items() if spec.dtype.name == "string" and spec.shape.rank == 0]
         names = [key.rpartition("/")[2] for key in keys]
-        languages, default = names, self._builder.info.supervised_keys or ()
+        languages, default = names, list(self._builder.info.supervised_keys or ())
         if {*_LANGUAGE_KEYS, *_LANGUAGE_KEYS.values()} <= set(keys):
             with self._explaining_damage():
-                first = next(self._examples().take(1).as_numpy_iterator(), {})
+                first: dict[Any, bytes] = next(self._examples().take(1).as_numpy_iterator(), {})
             languages = [_text(first.get(_LANGUAGE_KEYS.get(name), b"")) or name for name in names]
-            default = tuple(_LANGUAGE_KEYS)
+            default = list(_LANGUAGE_KEYS)
         if columns is None and len(default) == 2 and all(key in keys for key in default):
             columns = keys.index(default[0]) + 1, keys.index(default[1]) + 1
         has_names = all(find_column(column, names) for column in names_among(columns))
