@@ -17,12 +17,17 @@ class SettingsError(KerasTransformerError, ValueError):
     """A setting or an argument is unknown or out of range."""
 
 
+class NoRoomError(SettingsError):
+    """A model or a search needs more memory than this process can get."""
+
+
 class ModelError(KerasTransformerError):
     """A model cannot be loaded, saved or exported."""
 
     @classmethod
     def damaged(cls, path: object, error: Exception) -> "ModelError":
-        return cls(f"{path} is damaged or is not one of our translators ({first_line(error)}). Copy or make it again.")
+        cause = first_line(error).removesuffix(".")
+        return cls(f"{path} is damaged or is not one of our translators ({cause}). Copy or make it again.")
 
 
 class UnknownObjectError(ModelError):
@@ -66,9 +71,9 @@ def reading_model(path: object) -> Iterator[None]:
     """Name the path in our own errors, and report any other as damage: each library has its own ways to fail."""
     try:
         yield
-    except ModelError as error:
+    except (ModelError, NoRoomError) as error:
         raise ModelError(f"{path}: {error}") from error
-    except (PermissionError, ImportError):
+    except (PermissionError, ImportError, MemoryError):
         raise
     except Exception as error:
         raise ModelError.damaged(path, error) from error

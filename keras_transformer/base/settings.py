@@ -2,8 +2,8 @@
 
 import dataclasses
 import difflib
-import math
 import numbers
+import sys
 import types
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, get_args, get_origin
@@ -11,12 +11,19 @@ from typing import Any, Literal, get_args, get_origin
 from keras_transformer.errors import SettingsError
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_KINDS |= {list: "a list", tuple: "a list", dict: "an object of names and values"}
 _NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 
 
-def setting(default: Any = dataclasses.MISSING, *, least: float | None = None, below: float | None = None) -> Any:
-    """Declare a dataclass field whose value is at least `least` and below `below`."""
-    return dataclasses.field(default=default, metadata={"least": least, "below": below})
+def setting(
+    default: Any = dataclasses.MISSING,
+    *,
+    least: float | None = None,
+    most: float | None = None,
+    below: float | None = None,
+) -> Any:
+    """Declare a dataclass field whose value is at least `least`, at most `most`, and below `below`."""
+    return dataclasses.field(default=default, metadata={"least": least, "most": most, "below": below})
 
 
 def check_fields(settings: Any) -> None:
@@ -25,25 +32,41 @@ def check_fields(settings: Any) -> None:
         value = getattr(settings, field.name)
         if isinstance(value, numbers.Real) and hasattr(value, "item"):  # A NumPy scalar, which JSON cannot store.
             object.__setattr__(settings, field.name, value := value.item())
-        kind = field.type
-        if isinstance(kind, types.UnionType):
-            if value is None:
-                continue
-            kind = get_args(kind)[0]
-        check_value(field.name, value, kind, **field.metadata)
+        check_value(field.name, value, field.type, **field.metadata)
 
 
-def check_value(name: str, value: Any, kind: Any, least: float | None = None, below: float | None = None) -> None:
-    """Raise SettingsError unless `value` is of `kind` (a plain type or a Literal) and within the range."""
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            raise SettingsError(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}.")
+def check_value(
+    name: str, value: Any, kind: Any, least: float | None = None, below: float | None = None, most: float | None = None
+) -> None:
+    """Raise SettingsError unless `value` is of `kind` and within the range.
+
+    `kind` is a plain type, a Literal, `list[X]`, `tuple[X, ...]`, `dict[str, X]` or `X | None`.
+    """
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Any or (origin is types.UnionType and value is None):
         return
-    fits = isinstance(value, _NUMBERS.get(kind, kind)) and isinstance(value, bool) == (kind is bool)
-    if not fits or (kind is float and not math.isfinite(value)):
-        raise SettingsError(f"{name} must be {_KINDS.get(kind, kind)}, not {value!r}.")
+    if origin is types.UnionType:
+        check_value(name, value, arguments[0], least, below, most)
+    elif origin is Literal:
+        if value not in arguments:
+            raise SettingsError(f"{name} must be one of {', '.join(arguments)}, not {value!r:.80}.")
+    elif origin is not None:
+        check_value(name, value, origin)
+        items, item_kind = (value.values(), arguments[1]) if origin is dict else (value, arguments[0])
+        for item in items:
+            check_value(f"each item of {name}", item, item_kind)
+    else:
+        fits = isinstance(value, _NUMBERS.get(kind, kind)) and isinstance(value, bool) == (kind is bool)
+        if not fits or (kind is float and not abs(value) <= sys.float_info.max):  # That leaves out NaN too.
+            raise SettingsError(f"{name} must be {_KINDS.get(kind, kind)}, not {value!r:.80}.")
+        _check_range(name, value, least, below, most)
+
+
+def _check_range(name: str, value: Any, least: float | None, below: float | None, most: float | None) -> None:
     if least is not None and value < least:
         raise SettingsError(f"{name} must be at least {least}, not {value!r}.")
+    if most is not None and value > most:
+        raise SettingsError(f"{name} must be at most {most:,}, not {value!r}.")
     if below is not None and value >= below:
         raise SettingsError(f"{name} must be below {below}, not {value!r}.")
 

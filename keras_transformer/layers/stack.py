@@ -6,6 +6,7 @@ from typing import Any, Literal
 from keras import ops
 
 from keras_transformer.base.settings import check_value
+from keras_transformer.base.sizes import MOST_LAYERS
 from keras_transformer.errors import SettingsError
 from keras_transformer.layers.attention_positions import AttentionPositions
 from keras_transformer.layers.block import Block
@@ -33,6 +34,7 @@ class Stack(Block):
         **options: Any,
     ) -> None:
         super().__init__(num_heads, inner_width, **options)
+        check_value("num_layers", num_layers, int, most=MOST_LAYERS)
         if positions is not None:
             check_value("positions", positions, StackPositions)
         self.num_layers = num_layers

@@ -4,6 +4,14 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
 from keras_transformer.base.settings import check_fields, check_names, setting
+from keras_transformer.base.sizes import (
+    MOST_HEADS,
+    MOST_INNER_WIDTH,
+    MOST_LAYERS,
+    MOST_POSITIONS,
+    MOST_ROWS,
+    MOST_WIDTH,
+)
 from keras_transformer.errors import SettingsError
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -20,6 +28,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "base": {},
     "big": {"width": 1024, "inner_width": 4096, "num_heads": 16, "dropout": 0.3},
 }
+MODEL_FORMAT_VERSION = 3
 IMPORT_FIELDS = ("output_bias", "starts_with_pad")
 # All of Keras's that need no further argument, and ours. They are listed so that a typing error is found at once.
 ACTIVATIONS = (
@@ -50,14 +59,14 @@ class TransformerConfig:
         output_bias, starts_with_pad: for imported models: a bias on the logits, and a target that starts with `pad_id`.
     """
 
-    vocabulary_size: int = setting(least=2)
-    target_vocabulary_size: int | None = setting(None, least=2)
+    vocabulary_size: int = setting(least=2, most=MOST_ROWS)
+    target_vocabulary_size: int | None = setting(None, least=2, most=MOST_ROWS)
     pad_id: int = setting(0, least=0)
-    encoder_layers: int = setting(6, least=1)
-    decoder_layers: int = setting(6, least=1)
-    width: int = setting(512, least=1)
-    inner_width: int = setting(2048, least=1)
-    num_heads: int = setting(8, least=1)
+    encoder_layers: int = setting(6, least=1, most=MOST_LAYERS)
+    decoder_layers: int = setting(6, least=1, most=MOST_LAYERS)
+    width: int = setting(512, least=1, most=MOST_WIDTH)
+    inner_width: int = setting(2048, least=1, most=MOST_INNER_WIDTH)
+    num_heads: int = setting(8, least=1, most=MOST_HEADS)
     dropout: float = setting(0.1, least=0, below=1)
     attention_dropout: float = setting(0.0, least=0, below=1)
     activation_dropout: float = setting(0.0, least=0, below=1)
@@ -69,12 +78,12 @@ class TransformerConfig:
     norm: Literal["layer", "rms"] = "layer"
     epsilon: float = setting(1e-5, least=0)
     positions: Literal["sinusoidal", "learned", "rotary", "relative"] = "sinusoidal"
-    max_positions: int = setting(1024, least=2)
+    max_positions: int = setting(1024, least=2, most=MOST_POSITIONS)
     relative_buckets: int = setting(32, least=4)
     relative_max_distance: int = setting(128, least=2, below=100_001)
     gated: bool = False
     use_bias: bool = True
-    head_width: int | None = setting(None, least=1)
+    head_width: int | None = setting(None, least=1, most=MOST_WIDTH)
     num_key_value_heads: int | None = setting(None, least=1)
 
     def __post_init__(self) -> None:
@@ -104,6 +113,33 @@ class TransformerConfig:
         check_names([preset], PRESETS, "preset")
         check_names(overrides, [field.name for field in fields(cls)])
         return cls(**{**PRESETS[preset], **overrides})
+
+    @property
+    def key_width(self) -> int:
+        """The width of one token's keys, and of its values, over all heads."""
+        return (self.num_key_value_heads or self.num_heads) * (self.head_width or self.width // self.num_heads)
+
+    def count_parameters(self) -> int:
+        """Return the size of the model, without building it. Layers of your own may change that."""
+
+        def dense(inputs: int, outputs: int) -> int:
+            return (inputs + self.use_bias) * outputs
+
+        width, query_width = self.width, self.num_heads * (self.head_width or self.width // self.num_heads)
+        norm = 2 * width if self.norm == "layer" else width
+        attention = dense(width, query_width) + 2 * dense(width, self.key_width) + dense(query_width, width) + norm
+        activated = self.inner_width // 2 if self.activation == "glu" else self.inner_width
+        gate = dense(width, activated) if self.gated else 0
+        feed_forward = dense(width, self.inner_width) + gate + dense(activated, width) + norm
+        encoder = self.encoder_layers * (attention + feed_forward)
+        decoder = self.decoder_layers * (2 * attention + feed_forward)
+
+        positions = {"learned": self.max_positions * width, "relative": self.relative_buckets * self.num_heads}
+        on_each_side = positions.get(self.positions, 0) + (norm if self.norm_first else 0)
+        embeddings = (self.vocabulary_size + (self.target_vocabulary_size or 0)) * width
+        logits = self.target_vocabulary_size or self.vocabulary_size
+        output = (0 if self.tie_output else logits * width) + (logits if self.output_bias else 0)
+        return embeddings + encoder + decoder + 2 * on_each_side + output
 
 
 def _name_of(activation: Any) -> str:

@@ -10,6 +10,7 @@ import keras
 from keras import ops
 
 from keras_transformer.base.format_version import check_format_version
+from keras_transformer.base.memory import require_memory_for_model
 from keras_transformer.layers import (
     Decoder,
     Encoder,
@@ -22,11 +23,10 @@ from keras_transformer.layers.block import BLOCK_OPTIONS, OWN_LAYERS
 from keras_transformer.layers.cache import AttentionCache, CacheWrite, CallbackCache, KeyValue, append
 from keras_transformer.layers.dropout import Dropout
 from keras_transformer.layers.registry import Tensor, serializable
-from keras_transformer.models.config import IMPORT_FIELDS, TransformerConfig
+from keras_transformer.models.config import IMPORT_FIELDS, MODEL_FORMAT_VERSION, TransformerConfig
 
 # A model is written in the oldest version that can hold it. These are the fields that each later version adds.
 # Version 3 also adds the user's own layers, and all activations but the first three.
-FORMAT_VERSION = 3
 _ADDED_FIELDS = {
     2: IMPORT_FIELDS,
     3: (
@@ -86,6 +86,7 @@ class Transformer(keras.Model):
         feed_forward_layer: Any = None,
         norm_layer: Any = None,
     ) -> None:
+        require_memory_for_model(config.count_parameters())
         embed_source, embed_target = _input_paths(config, dtype)
         options = {
             name: getattr(config, name) for name in (*BLOCK_OPTIONS, "relative_buckets", "relative_max_distance")
@@ -186,7 +187,7 @@ class Transformer(keras.Model):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         """A key that a subclass's `get_config` adds goes to its `__init__`."""
         options = dict(config)
-        check_format_version("The model", options.pop("format_version", None), FORMAT_VERSION)
+        check_format_version("The model", options.pop("format_version", None), MODEL_FORMAT_VERSION)
         shape = TransformerConfig(**options.pop("config"))
         parameters = inspect.signature(cls.__init__).parameters
         if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):

@@ -5,12 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from keras_transformer.errors import ModelError
+from keras_transformer.base.settings import check_value
+from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained import hub
 from keras_transformer.pretrained.torch_file import read_torch_file
 from keras_transformer.pretrained.weights import Weights, read_safetensors
 
 _WEIGHT_FILES = {"model.safetensors": read_safetensors, "pytorch_model.bin": read_torch_file}
+# What the importers read from config.json besides a model's shape, which each checks for itself.
+_CONFIG_KINDS: dict[str, Any] = {"model_type": str, "architectures": list[str], "id2label": dict, "num_labels": int}
 
 
 class Checkpoint:
@@ -19,6 +22,11 @@ class Checkpoint:
     def __init__(self, name: str, folder: Path | None) -> None:
         self.name, self._folder = name, folder
         self.config = self.read_json(self.file("config.json"))
+        try:
+            for key, kind in _CONFIG_KINDS.items():
+                check_value(key, self.config.get(key), kind | None)
+        except SettingsError as error:
+            raise ModelError(f"{name}: in config.json, {error}") from error
 
     @classmethod
     def open(cls, name_or_dir: str | os.PathLike[str]) -> "Checkpoint":

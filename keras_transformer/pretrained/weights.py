@@ -17,9 +17,18 @@ class Weights:
 
     def __init__(self, source: str, arrays: Mapping[str, np.ndarray]) -> None:
         self._source, self._arrays = source, dict(arrays)
+        self._parameters = sum(array.size for array in arrays.values())
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays
+
+    def check_size(self, parameters: int) -> None:
+        """Refuse, before it is built, a model far larger than its weights. `take` names any smaller difference."""
+        if parameters > 2 * self._parameters:
+            raise ModelError(
+                f"{self._source}: config.json describes {parameters:,} parameters, but the weights have "
+                f"{self._parameters:,}. Use the config.json that belongs to them."
+            )
 
     def take(self, name: str, shape: Sequence[int]) -> np.ndarray:
         """Remove a weight, and return it in float32."""

@@ -1,24 +1,19 @@
 """What a stored model of any kind is, read without TensorFlow and without running the model."""
 
 import dataclasses
-import io
-import json
-import math
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import reading_model
-from keras_transformer.models.config import TransformerConfig
+from keras_transformer.models.bert.config import BertConfig
 from keras_transformer.runtime.limits import max_bytes
 from keras_transformer.runtime.metadata import METADATA_FILE, Metadata
 from keras_transformer.runtime.opening import is_export, open_export
 from keras_transformer.text.tokenizer import Tokenizer
-from keras_transformer.translator.loading import existing_model, keras_file, translator_config
-
-_BERT_CLASS = "keras_transformer>Bert"
+from keras_transformer.translator.archive import BERT_CLASS, checked_shape, read_archive, translator_config
+from keras_transformer.translator.loading import existing_model, keras_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +61,12 @@ def _of_metadata(metadata: Metadata, file_format: str, size: int, precision: str
 
 
 def _of_keras_file(file: Path) -> Description:
-    with zipfile.ZipFile(file) as archive:
-        stored = json.loads(archive.read("config.json"))
-        parameters, weight_type = _count_weights(archive)
+    archive = read_archive(file)
+    stored, parameters, weight_type = archive.config, archive.weights.parameters, archive.weights.main_dtype
     size, precision = file.stat().st_size, "float32"
-    if stored["registered_name"] == _BERT_CLASS:
+    if stored["registered_name"] == BERT_CLASS:
         shape = stored["config"]["config"]
+        archive.weights.check_count(BertConfig(**shape).count_parameters())
         return Description(
             format="keras",
             size=size,
@@ -83,8 +78,7 @@ def _of_keras_file(file: Path) -> Description:
         )
     config = translator_config(stored)
     model, source = config["model"], Tokenizer.from_config(config["tokenizers"][0])
-    # Only a Transformer, or a subclass of it, stores a format version and its fields.
-    inner = model["config"] if "class_name" in model else model
+    model_shape = checked_shape(archive)
     metadata = Metadata(
         languages=config["languages"] and tuple(config["languages"]),
         beam=DEFAULT_BEAM,
@@ -96,26 +90,10 @@ def _of_keras_file(file: Path) -> Description:
         length_ratio=config["length_ratio"],
         model=model.get("class_name", "Transformer"),
         parameters=parameters,
-        shape=dataclasses.asdict(TransformerConfig(**inner["config"])) if "format_version" in inner else None,
+        shape=None if model_shape is None else dataclasses.asdict(model_shape),
     )
     found = _of_metadata(metadata, "keras", size, precision)
     return dataclasses.replace(found, stored_as=None if weight_type == precision else weight_type)
-
-
-def _count_weights(archive: zipfile.ZipFile) -> tuple[int, str]:
-    """Return the number of the layers' weights, and the type in which most of them are stored."""
-    import h5py
-
-    counts: dict[str, int] = {}
-
-    def count(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and not name.startswith(("optimizer", "metrics")):
-            counts[item.dtype.name] = counts.get(item.dtype.name, 0) + math.prod(item.shape)
-
-    # In the archive itself, each step back would read the member from its start again.
-    with h5py.File(io.BytesIO(archive.read("model.weights.h5"))) as weights:
-        weights.visititems(count)
-    return sum(counts.values()), max(counts, key=counts.__getitem__, default="float32")
 
 
 def _tflite_precision(path: Path) -> str:

@@ -1,19 +1,19 @@
 """Open a model of any kind, which may be damaged or someone else's. Importing this does not import TensorFlow."""
 
-import json
 import os
-import zipfile
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keras_transformer.base.format_version import check_format_version
 from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD, locate_model, packaged_starter
 from keras_transformer.errors import ModelError, UnknownObjectError, first_line, reading_model, root_cause
+from keras_transformer.models.stored_weights import MISMATCH, mismatch
 from keras_transformer.runtime.opening import is_export, open_export
+from keras_transformer.translator.archive import checked_shape, read_archive, translator_config
 
 if TYPE_CHECKING:
     from keras_transformer.translator.translator import Translator
-
-_TRANSLATOR_CLASS = "keras_transformer>Translator"
 
 
 def load_translator(path: str | os.PathLike[str] | None = None) -> Any:
@@ -47,33 +47,35 @@ def keras_file(path: str | os.PathLike[str]) -> Path:
     return file
 
 
-def translator_config(stored: dict[str, Any]) -> dict[str, Any]:
-    """Return the translator's own part of a `.keras` file's `config.json`."""
-    if stored["registered_name"] != _TRANSLATOR_CLASS:
-        raise ModelError(f"It holds a {stored['class_name']}. Save Translator(model, tokenizers) instead.")
-    return stored["config"]
-
-
 def load_keras_translator(path: str | os.PathLike[str]) -> "Translator":
     file = keras_file(path)
     import keras
 
+    from keras_transformer.models.build_budget import build_budget
     from keras_transformer.models.serialization import unregistered_names, users_names
+    from keras_transformer.translator.translator import FORMAT_VERSION
 
     with reading_model(file):
-        with zipfile.ZipFile(file) as archive:
-            # Keras can read the weights in place, past the checksum.
-            if (part := archive.testzip()) is not None:
-                raise ValueError(f"{part} does not match its checksum")
-            config = translator_config(json.loads(archive.read("config.json")))
+        archive = read_archive(file)
+        config = translator_config(archive.config)
+        check_format_version("The translator", config["format_version"], FORMAT_VERSION)
+        checked_shape(archive)
         if names := unregistered_names(config):
             raise UnknownObjectError(names)
         try:
-            return keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
+            with build_budget(archive.weights):
+                return keras.saving.load_model(file.resolve(), compile=False, safe_mode=True)
         except (TypeError, ValueError) as error:
             if not (names := users_names(config)):
-                raise
+                raise _unwrapped(error) from None
             raise ModelError(
-                f"It is whole, but its model cannot be built ({first_line(root_cause(error))}). "
+                f"It is whole, but its model cannot be built ({first_line(_unwrapped(error))}). "
                 f"Check that {', '.join(names)} have not changed since it was saved."
             ) from error
+
+
+def _unwrapped(error: Exception) -> BaseException:
+    """Return the cause of one of Keras's errors. If weights do not fit, Keras keeps only the cause's text."""
+    if quoted := re.match(r"A total of \d+ objects could not be loaded.*\n\n(.+)", str(error)):
+        return ModelError(quoted[1]) if quoted[1].startswith(MISMATCH) else mismatch(quoted[1].removesuffix("."))
+    return root_cause(error)

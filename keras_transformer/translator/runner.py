@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from keras_transformer.decoding.constraints import NO_TOKEN
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions
 from keras_transformer.decoding.task import IMPOSSIBLE
-from keras_transformer.errors import ModelError
+from keras_transformer.errors import ModelError, NoRoomError
 from keras_transformer.runtime.batching import map_batches
 from keras_transformer.runtime.limits import max_bytes, refusal, utf8
 from keras_transformer.runtime.results import Scored, Status, Translation
@@ -20,6 +20,7 @@ from keras_transformer.runtime.scoring import Pair
 from keras_transformer.runtime.staged import Request
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.translator.graph import TranslationGraph
+from keras_transformer.translator.search_memory import check_search_memory
 
 Result = TypeVar("Result")
 
@@ -49,6 +50,9 @@ class GraphRunner:
         encoded = [_encode_pair(graph, sentence, prefix)._replace(seed=seed) for sentence, prefix, seed in requests]
         constrained = options != NO_OPTIONS or any(pair.target for pair in encoded)
         options = dataclasses.replace(options, seed=None)
+        if accepted := [pair for pair in encoded if not pair.status.refused]:
+            longest_source = max(len(pair.source) for pair in accepted)
+            check_search_memory(graph, beam, longest_source, max(len(pair.target) for pair in accepted), options)
 
         def search_batch(batch: list[_Encoded]) -> list[list[Translation]]:
             sources = _padded([pair.source for pair in batch])
@@ -87,7 +91,10 @@ class GraphRunner:
                 input_signature=[tf.TensorSpec([None] * array.ndim, array.dtype) for array in arrays],
                 autograph=False,
             )
-        return self._traced[key](*arrays)
+        try:
+            return self._traced[key](*arrays)
+        except tf.errors.ResourceExhaustedError as error:
+            raise NoRoomError("The model ran out of memory. Use a smaller beam, or shorter sentences.") from error
 
 
 def _map_accepted(

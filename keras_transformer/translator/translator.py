@@ -13,11 +13,13 @@ from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.backend import require_tensorflow
 from keras_transformer.base.format_version import check_format_version
 from keras_transformer.base.settings import check_value
+from keras_transformer.base.sizes import MOST_LENGTH_RATIO, MOST_POSITIONS
 from keras_transformer.decoding.options import SearchOptions
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.layers.registry import serializable
 from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.copies import default_policy, float32_copy, precision_of
+from keras_transformer.models.stored_weights import refuse_unused_weights
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.limits import default_max_length, max_text_bytes
 from keras_transformer.runtime.metadata import Metadata
@@ -70,8 +72,8 @@ class Translator(keras.Model, TextTranslator):
         protect: Kinds | None = None,
     ) -> None:
         super().__init__(name="translator", dtype="float32")
-        check_value("max_length", max_length, int, least=1)
-        check_value("length_ratio", length_ratio, int, least=1)
+        check_value("max_length", max_length, int, least=1, most=MOST_POSITIONS)
+        check_value("length_ratio", length_ratio, int, least=1, most=MOST_LENGTH_RATIO)
         check_value("length_penalty", length_penalty, float, least=0)
         check_value("split", split, bool)
         if languages is not None and (isinstance(languages, str) or len(languages) != 2):
@@ -83,6 +85,7 @@ class Translator(keras.Model, TextTranslator):
         self.model = model
         _check_vocabularies(self._adapter, *self.tokenizers)
         self.languages = None if languages is None else tuple(languages)
+        check_value("languages", self.languages, tuple[str, ...] | None)
         # The end id takes one of the source's positions, and the start id one of the target's.
         self.max_length = self._adapter.longest("source", max_length + 1) - 1
         self.length_ratio = length_ratio
@@ -223,6 +226,10 @@ class Translator(keras.Model, TextTranslator):
             else:
                 model = Transformer.from_config({**stored, "dtype": "float32"})
         return cls(model, (tokenizers[0], tokenizers[-1]), **options)
+
+    def load_own_variables(self, store: Any) -> None:
+        refuse_unused_weights(self, store)
+        super().load_own_variables(store)
 
     def _settings(self) -> dict[str, Any]:
         return {

@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from keras_transformer.base.format_version import check_format_version
+from keras_transformer.base.memory import require_memory_for_model
 from keras_transformer.errors import ModelError
 from keras_transformer.layers.dropout import Dropout
 from keras_transformer.layers.encoder import Encoder
@@ -15,6 +16,7 @@ from keras_transformer.layers.learned_positions import LearnedPositions
 from keras_transformer.layers.registry import Tensor, serializable
 from keras_transformer.models.bert.config import BertConfig
 from keras_transformer.models.bert.masked_language import MaskedLanguageHead
+from keras_transformer.models.stored_weights import refuse_unused_weights
 
 if TYPE_CHECKING:
     from keras_transformer.text.wordpiece import WordPieceTokenizer
@@ -52,6 +54,7 @@ class Bert(keras.Model):
         trainable: bool = True,
         dtype: Any = None,
     ) -> None:
+        require_memory_for_model(config.count_parameters())
         if tokenizer is not None:
             _check_tokenizer(tokenizer, config)
         # Unlike the paper's `TokenEmbedding`, these are not multiplied by √width.
@@ -76,6 +79,7 @@ class Bert(keras.Model):
         self.config = config
         self.tokenizer = tokenizer
         self.trainable = trainable
+        self._awaits_its_weights = False
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -92,7 +96,16 @@ class Bert(keras.Model):
         check_format_version("The model", config.get("format_version"), FORMAT_VERSION)
         tokenizer = keras.saving.deserialize_keras_object(config["tokenizer"])
         options = {option: config[option] for option in ("name", "trainable", "dtype")}
-        return cls(BertConfig(**config["config"]), tokenizer, **options)
+        model = cls(BertConfig(**config["config"]), tokenizer, **options)
+        model._awaits_its_weights = True
+        return model
+
+    def load_own_variables(self, store: Any) -> None:
+        # A file's weights must all fit its own configuration. `load_weights` may take a part of another model's.
+        if self._awaits_its_weights:
+            self._awaits_its_weights = False
+            refuse_unused_weights(self, store)
+        super().load_own_variables(store)
 
 
 def _head(hidden: Tensor, config: BertConfig, tokens: keras.layers.Embedding, dtype: Any) -> Tensor:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from typing import Any
 
 from keras_transformer.errors import ModelError, SettingsError
@@ -48,17 +49,26 @@ def load_bert(
     found = checkpoint.config
     try:
         settings = {ours: found[theirs] for theirs, ours in _SETTINGS.items() if theirs in found}
-        config = BertConfig(vocabulary_size=found.get("vocab_size", 30522), **settings)
-        tokenizer = read_tokenizer(checkpoint, config)
+        body = BertConfig(vocabulary_size=found.get("vocab_size", 30522), **settings)
+        tokenizer = read_tokenizer(checkpoint, body)
     except SettingsError as error:
-        raise ModelError(f"{checkpoint.name}: {error}") from error
+        raise ModelError(f"{checkpoint.name}: {_in_their_words(str(error))}") from error
     new_classifier = classes is not None
     if head == "classifier" and not new_classifier:
         classes = _own_classes(checkpoint)
-    config = dataclasses.replace(config, head=head, classes=classes, pad_id=tokenizer.pad_id)
+    config = dataclasses.replace(body, head=head, classes=classes, pad_id=tokenizer.pad_id)
+    weights = checkpoint.weights()
+    # A new classifier may have any size.
+    weights.check_size((body if new_classifier else config).count_parameters())
     model = Bert(config, tokenizer, dtype=dtype)
-    load_weights(model, checkpoint.weights(), checkpoint.name, new_classifier)
+    load_weights(model, weights, checkpoint.name, new_classifier)
     return model
+
+
+def _in_their_words(message: str) -> str:
+    """Give each setting in a message the name under which the user finds it in config.json."""
+    names = {ours: theirs for theirs, ours in _SETTINGS.items()} | {"vocabulary_size": "vocab_size"}
+    return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), message)
 
 
 def _check_architecture(checkpoint: Checkpoint, head: Head) -> None:
@@ -77,4 +87,4 @@ def _check_architecture(checkpoint: Checkpoint, head: Head) -> None:
 def _own_classes(checkpoint: Checkpoint) -> int:
     if _CLASSIFIER not in (checkpoint.config.get("architectures") or []):
         raise ModelError(f"{checkpoint.name} has no classifier of its own. Pass classes=N for a new one, and train it.")
-    return len(checkpoint.config.get("id2label") or ()) or checkpoint.config.get("num_labels", 2)
+    return len(checkpoint.config.get("id2label") or ()) or checkpoint.config.get("num_labels") or 2

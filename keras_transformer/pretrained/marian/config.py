@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Literal, Self
 
 from keras_transformer.base.settings import check_fields, setting
+from keras_transformer.base.sizes import MOST_HEADS, MOST_INNER_WIDTH, MOST_LAYERS, MOST_ROWS, MOST_WIDTH
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.pretrained.generation import report_search_rules
@@ -21,19 +22,19 @@ _FIXED = {
 class MarianConfig:
     """The names, and the defaults for what a file leaves out, are those of `transformers`."""
 
-    vocab_size: int = setting(58101, least=2)
-    decoder_vocab_size: int | None = setting(None, least=2)
+    vocab_size: int = setting(58101, least=2, most=MOST_ROWS)
+    decoder_vocab_size: int | None = setting(None, least=2, most=MOST_ROWS)
     share_encoder_decoder_embeddings: bool = True
     tie_word_embeddings: bool = True
     scale_embedding: bool = False
     max_position_embeddings: int = setting(1024, least=2)
-    d_model: int = setting(1024, least=1)
-    encoder_layers: int = setting(12, least=1)
-    decoder_layers: int = setting(12, least=1)
-    encoder_ffn_dim: int = setting(4096, least=1)
-    decoder_ffn_dim: int = setting(4096, least=1)
-    encoder_attention_heads: int = setting(16, least=1)
-    decoder_attention_heads: int = setting(16, least=1)
+    d_model: int = setting(1024, least=1, most=MOST_WIDTH)
+    encoder_layers: int = setting(12, least=1, most=MOST_LAYERS)
+    decoder_layers: int = setting(12, least=1, most=MOST_LAYERS)
+    encoder_ffn_dim: int = setting(4096, least=1, most=MOST_INNER_WIDTH)
+    decoder_ffn_dim: int = setting(4096, least=1, most=MOST_INNER_WIDTH)
+    encoder_attention_heads: int = setting(16, least=1, most=MOST_HEADS)
+    decoder_attention_heads: int = setting(16, least=1, most=MOST_HEADS)
     activation_function: Literal["swish", "silu", "relu", "gelu"] = "gelu"
     dropout: float = setting(0.1, least=0, below=1)
     attention_dropout: float = setting(0.0, least=0, below=1)

@@ -72,6 +72,7 @@ class _Reader:
             output_bias=True,
             starts_with_pad=config.decoder_start_token_id == config.pad_token_id,
         )
+        self._weights.check_size(ours.count_parameters())
         return Transformer(ours, dtype="float32")
 
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
 from keras_transformer.base.settings import check_fields, setting
+from keras_transformer.base.sizes import MOST_HEADS, MOST_INNER_WIDTH, MOST_LAYERS, MOST_ROWS, MOST_WIDTH
 from keras_transformer.errors import SettingsError
 
 _ACTIVATIONS = {
@@ -29,13 +30,13 @@ class TranslationTask(NamedTuple):
 class T5Config:
     """The names, and the defaults for what a file leaves out, are those of `transformers`."""
 
-    vocab_size: int = setting(32128, least=2)
-    d_model: int = setting(512, least=1)
-    d_kv: int = setting(64, least=1)
-    d_ff: int = setting(2048, least=1)
-    num_layers: int = setting(6, least=1)
-    num_decoder_layers: int | None = setting(None, least=1)
-    num_heads: int = setting(8, least=1)
+    vocab_size: int = setting(32128, least=2, most=MOST_ROWS)
+    d_model: int = setting(512, least=1, most=MOST_WIDTH)
+    d_kv: int = setting(64, least=1, most=MOST_WIDTH)
+    d_ff: int = setting(2048, least=1, most=MOST_INNER_WIDTH)
+    num_layers: int = setting(6, least=1, most=MOST_LAYERS)
+    num_decoder_layers: int | None = setting(None, least=1, most=MOST_LAYERS)
+    num_heads: int = setting(8, least=1, most=MOST_HEADS)
     relative_attention_num_buckets: int = setting(32, least=4)
     relative_attention_max_distance: int = setting(128, least=2)
     dropout_rate: float = setting(0.1, least=0, below=1)

@@ -29,7 +29,9 @@ class _Reader:
     def read(self) -> Transformer:
         config, scale = self._config, np.float32(self._config.d_model**0.5)
         embedding, output = self._tables()
-        model = Transformer(self._shape(tied=output is embedding), dtype="float32")
+        shape = self._shape(tied=output is embedding)
+        self._weights.check_size(shape.count_parameters())
+        model = Transformer(shape, dtype="float32")
         model.target_embedding.table.assign(embedding / scale)
         model.projection.embedding.table.assign(output / scale)
         for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
