@@ -2,12 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_PREFIX = ".partial-"
+from keras_transformer.base.full_disk import writing_to
+from keras_transformer.base.scratch import PREFIX, REPLACED, remove_scratch, scratch_folder
+
 _STREAM_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
@@ -20,39 +21,37 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=path.parent))
     try:
-        draft, replaced = scratch / path.name, scratch / f"{path.name}.replaced"
-        yield draft
-        for written in [draft, *draft.rglob("*")]:
-            _flush(written)
-        if path.exists():
-            shutil.copymode(path, draft)
-        if draft.is_dir() and path.is_dir():
-            path.rename(replaced)  # A rename cannot replace a folder that has files.
-        try:
-            draft.replace(path)
-        except OSError:
-            if replaced.exists():
-                replaced.rename(path)
-            raise
-        _flush(path.parent)
+        with writing_to(path), scratch_folder(path.parent) as scratch:
+            draft = scratch / path.name
+            yield draft
+            _publish(draft, path)
     except OSError as error:
-        if error.errno and (error.filename is None or _PREFIX in str(error.filename)):
+        if error.errno and (error.filename is None or PREFIX in str(error.filename)):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def is_partial_write(path: Path) -> bool:
-    return path.name.startswith(_PREFIX)
+    return path.name.startswith(PREFIX)
 
 
 def remove_partial_writes(folder: Path) -> None:
     """Delete what killed writers left below `folder`. Call it only while no one else writes there."""
-    for scratch in list(folder.rglob(f"{_PREFIX}*")):
-        shutil.rmtree(scratch, ignore_errors=True)
+    for scratch in list(folder.rglob(f"{PREFIX}*")):
+        remove_scratch(scratch)
+
+
+def _publish(draft: Path, path: Path) -> None:
+    for written in [draft, *draft.rglob("*")]:
+        _flush(written)
+    if path.exists():
+        shutil.copymode(path, draft)
+    if draft.is_dir() and path.is_dir():
+        # A rename cannot replace a folder that has files. If the next step fails, `remove_scratch` undoes this one.
+        path.rename(draft.with_name(path.name + REPLACED))
+    draft.replace(path)
+    _flush(path.parent)
 
 
 def _flush(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Refuse work that cannot fit in memory. If it were started, the system might kill the process without a word."""
 
 import os
+import re
 import resource
 from contextlib import suppress
 from pathlib import Path
@@ -27,15 +28,21 @@ def require_memory_for_model(parameters: int) -> None:
 
 def memory_room() -> int:
     """Return the bytes that this process could still get if it had the machine to itself."""
-    page = os.sysconf("SC_PAGE_SIZE")
-    mapped = resident = 0
-    with suppress(OSError):  # Only Linux has this file.
-        mapped, resident = (int(pages) * page for pages in Path("/proc/self/statm").read_text().split()[:2])
-    rooms = [os.sysconf("SC_PHYS_PAGES") * page - resident]
+    mapped, resident = (_linux_figure("/proc/self/status", name) for name in ("VmSize", "RssAnon"))
+    swap = _linux_figure("/proc/meminfo", "SwapTotal")
+    rooms = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") + swap - resident]
     for file in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # With no limit, the file is absent or says "max".
-            rooms.append(int(file.read_text()) - resident)
+            rooms.append(int(file.read_text()) + swap - resident)
     for kind, used in ((resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, resident)):
         if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
             rooms.append(limit - used)
     return max(0, min(rooms))
+
+
+def _linux_figure(file: str, name: str) -> int:
+    """Return a line such as "VmSize: 1024 kB" in bytes, or 0 on a system that has none."""
+    with suppress(OSError):
+        if line := re.search(rb"^%b:\s*(\d+) kB" % name.encode(), Path(file).read_bytes(), re.MULTILINE):
+            return 1024 * int(line[1])
+    return 0

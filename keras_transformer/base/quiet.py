@@ -3,9 +3,11 @@
 import logging
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from keras_transformer.base.full_disk import temporary_folder
 
 # Set this variable to see everything, tracebacks included.
 DEBUG = bool(os.environ.get("KERAS_TRANSFORMER_DEBUG"))
@@ -19,7 +21,7 @@ def native_output_hidden() -> Iterator[None]:
         return
     sys.stderr.flush()
     original = os.dup(2)
-    with tempfile.TemporaryFile() as sink:
+    with Path(os.devnull).open("wb") as sink:
         os.dup2(sink.fileno(), 2)
         try:
             yield
@@ -33,7 +35,7 @@ def native_output_hidden() -> Iterator[None]:
 def _keras_defaults() -> Iterator[None]:
     """Let Keras start on TensorFlow in float32, whatever the user has chosen for their own programs."""
     # No variable overrides the floatx of keras.json, so Keras gets an empty home. It reads there only on import.
-    with tempfile.TemporaryDirectory() as home:
+    with temporary_folder() as home:
         os.environ.update(KERAS_BACKEND="tensorflow", KERAS_NNX_ENABLED="false", KERAS_HOME=home)
         try:
             yield

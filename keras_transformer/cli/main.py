@@ -1,7 +1,5 @@
 """The entry point: registers the commands and turns a user's mistake into one line."""
 
-import errno
-import io
 import os
 import signal
 import sys
@@ -12,10 +10,12 @@ from typing import Annotated
 import typer
 
 from keras_transformer import __version__
+from keras_transformer.base.full_disk import NO_SPACE
 from keras_transformer.base.quiet import DEBUG
 from keras_transformer.base.terminal import say
 from keras_transformer.cli import attention, data, demo, evaluate, export, import_model, info, score, train, translate
 from keras_transformer.cli.commands import add_command
+from keras_transformer.cli.streams import prepare_streams
 from keras_transformer.errors import KerasTransformerError, TrainingInterrupted
 
 app = typer.Typer(
@@ -55,9 +55,7 @@ def _options(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
     if status := run(sys.argv[1:]):
         # Leave at once. A thread may still wait for input, or for a worker that is gone.
         sys.stderr.flush()
@@ -95,5 +93,5 @@ def _describe(error: Exception) -> str:
         return "Out of memory."
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
-    advice = " Free some space and run the command again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    advice = " Free some space and run the command again." if error.errno in NO_SPACE else ""
     return f"{error.filename}: {error.strerror}.{advice}" if error.filename else f"{error.strerror}.{advice}"

@@ -16,9 +16,10 @@ def check_search_memory(
     """Raise NoRoomError unless the search for one such sentence fits. Batches shrink to one as the beam grows."""
     if tf.config.get_visible_devices("GPU"):
         return  # Its memory is not the machine's, and TensorFlow reports when it runs out.
-    # A generous `max_length` costs nothing if the model ends sooner.
     length = max(graph.default_max_length(source_tokens), prefix_tokens, options.min_length)
-    length = min(length, max(options.max_length or length, prefix_tokens))
+    if options.max_length is not None:
+        # A generous limit costs little, since the model ends long before it. A wide search takes longer to give up.
+        length = max(prefix_tokens, min(options.max_length, length + beam))
     logits = graph.adapter.vocabulary_size
     if graph.cached:
         config = graph.adapter.model.config

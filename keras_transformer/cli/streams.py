@@ -1,0 +1,54 @@
+"""The standard streams of the command's own process, any of which its caller may have closed."""
+
+import errno
+import io
+import os
+import sys
+from typing import Any
+
+
+def prepare_streams() -> None:
+    """Make the output UTF-8, the use of a closed input or output an OSError, and lost messages harmless."""
+    # A new file gets the lowest free number. With 1 or 2, it would receive what native code prints.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    if sys.stdin is None:
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_Closed("Standard input")), "utf-8")
+    if sys.stdout is None:
+        sys.stdout = io.TextIOWrapper(_Closed("Standard output"), write_through=True)  # type: ignore[type-var]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    messages = io.BufferedWriter(_Messages(2, "w", closefd=False))
+    sys.stderr = io.TextIOWrapper(messages, "utf-8", "backslashreplace", line_buffering=True)
+
+
+class _Closed(io.RawIOBase):
+    """Stands for a stream that is not there. A command that does not need it runs as usual."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def readable(self) -> bool:
+        return True
+
+    def writable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        raise OSError(errno.EBADF, f"{self.name} is closed. Leave it open, or name a file with --input")
+
+    def write(self, content: Any) -> int:
+        if not len(content):
+            return 0
+        raise OSError(errno.EBADF, f"{self.name} is closed. Leave it open, or send it to a file")
+
+
+class _Messages(io.FileIO):
+    """Standard error. A message that no one can read is no reason to give up the results."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError:
+            return len(content)
