@@ -12,16 +12,19 @@ Pair = tuple[str, str]
 def score_by_sentence(
     pairs: Sequence[Sequence[str]], languages: TargetLanguages, split: bool, score: Callable[[list[Pair]], list[Scored]]
 ) -> list[Scored]:
-    """Score each pair sentence by sentence if both sides have equally many, and else as one."""
-    by_sentence = []
-    for source, target in pairs:
-        sources, targets = languages.sentences(source, split), NO_CHOICE.sentences(target, split)
-        if len(sources) != len(targets):
-            sources, targets = [languages.tagged(source)], [target]
-        by_sentence.append(list(zip(sources, targets, strict=True)))
+    """Score each pair by its `sentence_pairs`."""
+    by_sentence = [sentence_pairs(source, target, languages, split) for source, target in pairs]
     distinct = list(dict.fromkeys(itertools.chain.from_iterable(by_sentence)))
     scores = dict(zip(distinct, score(distinct) if distinct else [], strict=True))
     return [_total([scores[pair] for pair in sentences]) for sentences in by_sentence]
+
+
+def sentence_pairs(source: str, target: str, languages: TargetLanguages, split: bool) -> list[Pair]:
+    """Pair the sentences if both sides have equally many, and else take each side as one."""
+    sources, targets = languages.sentences(source, split), NO_CHOICE.sentences(target, split)
+    if len(sources) != len(targets):
+        sources, targets = [languages.tagged(source)], [target]
+    return list(zip(sources, targets, strict=True))
 
 
 def _total(parts: list[Scored]) -> Scored:

@@ -41,7 +41,9 @@ class LineTranslator:
             results = self._translator.search(group, self._beam, self._n_best, options=options, prefix=prefix)
             for number, (best, *_) in enumerate(results, done + 1):
                 if best.status != Status.OK:
-                    say(f"{name}, line {number}: {self._translator.explain(group[number - done - 1], best.status)}.")
+                    start = prefix if prefix is None or isinstance(prefix, str) else prefix[number - done - 1]
+                    cause = self._translator.explain_search(group[number - done - 1], start, best.status)
+                    say(f"{name}, line {number}: {cause}.")
                     self.refused += best.status.refused
             done += len(group)
             yield results

@@ -9,15 +9,16 @@ from typing import Self, overload
 
 from keras_transformer.decoding.options import NO_OPTIONS, SearchOptions, choose_beam
 from keras_transformer.errors import DataError, SettingsError
+from keras_transformer.runtime.refusals import target_fault, too_many_bytes
 from keras_transformer.runtime.results import Scored, Status, Translation
-from keras_transformer.runtime.scoring import Pair, score_by_sentence
+from keras_transformer.runtime.scoring import Pair, score_by_sentence, sentence_pairs
 from keras_transformer.runtime.staged import REFUSED, Job, Request, asking_once, search_whole, search_with_stage
 from keras_transformer.text.stage.dictionary import Dictionary
 from keras_transformer.text.stage.forms import CharacterForms
 from keras_transformer.text.stage.glossary import NO_GLOSSARY, glossary_of
 from keras_transformer.text.stage.patterns import Kinds, checked_kinds, protected_kinds
 from keras_transformer.text.stage.program import TextStage
-from keras_transformer.text.target_languages import TargetLanguages
+from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages
 
 Terms = Mapping[str, str] | None
 # How all translations start, or how each one does.
@@ -80,9 +81,10 @@ class TextTranslator:
         texts = [text] if isinstance(text, str) else list(text)
         found = self.search(texts, beam, options=options, prefix=prefix, glossary=glossary, protect=protect)
         best = [translations[0] for translations in found]
-        for number, (source, translation) in enumerate(zip(texts, best, strict=True), 1):
+        prefixes = _one_for_each(prefix, len(texts))
+        for number, (source, start, translation) in enumerate(zip(texts, prefixes, best, strict=True), 1):
             if translation.status != Status.OK:
-                message = f"Text {number}: {self.explain(source, translation.status)}."
+                message = f"Text {number}: {self.explain_search(source, start, translation.status)}."
                 if translation.status.refused:
                     raise DataError(message)
                 warnings.warn(message, stacklevel=2)
@@ -159,7 +161,7 @@ class TextTranslator:
         results = self.score_pairs(pairs := list(pairs), per_token)
         for number, (pair, scored) in enumerate(zip(pairs, results, strict=True), 1):
             if scored.status.refused:
-                warnings.warn(f"Pair {number}: {self.explain(pair[0], scored.status, 'scored')}.", stacklevel=2)
+                warnings.warn(f"Pair {number}: {self.explain_pair(pair[0], pair[1], scored.status)}.", stacklevel=2)
         return [-math.inf if status.refused else score for score, status, _ in results]
 
     def score_pairs(self, pairs: Sequence[Sequence[str]], per_token: bool = False) -> list[Scored]:
@@ -171,7 +173,37 @@ class TextTranslator:
 
     def explain(self, text: str, status: Status, done: str = "translated") -> str:
         """Say why a text has this status, and what to do."""
+        if status == Status.TOO_LONG and (fault := too_many_bytes(self._sentences(text), self.max_length, self.split)):
+            return f"not {done}: {fault}"
         return status.explain(self.max_length, done, self.target_languages.fault(text, self.split), self.split)
+
+    def explain_search(self, text: str, prefix: str | None, status: Status) -> str:
+        """`explain` for a text whose translation had to start with a prefix."""
+        if prefix and self._is_to_blame([prefix], status):
+            return f"not translated: {target_fault('the prefix', [prefix], status, self.max_translation_length)}"
+        return self.explain(text, status)
+
+    def explain_pair(self, source: str, target: str, status: Status) -> str:
+        """`explain` for a pair that was not scored."""
+        sources, targets = zip(*sentence_pairs(source, target, self.target_languages, self.split), strict=True)
+        if self._is_to_blame(targets, status):
+            cause = f"not scored: {target_fault('the target', targets, status, self.max_translation_length)}"
+        elif status == Status.TOO_LONG and (fault := too_many_bytes(sources, self.max_length, self.split)):
+            cause = f"not scored: {fault}"
+        else:
+            cause = self.explain(source, status, "scored")
+        counts = len(self._sentences(source)), len(NO_CHOICE.sentences(target, self.split))
+        if status == Status.TOO_LONG and counts[0] != counts[1]:
+            return f"{cause}. Each side was taken as one sentence, since they have {counts[0]} and {counts[1]}"
+        return cause
+
+    def _sentences(self, text: str) -> list[str]:
+        return self.target_languages.sentences(text, self.split)
+
+    def _is_to_blame(self, targets: Sequence[str], status: Status) -> bool:
+        """A status does not say which side it is for, so ask the backend about the targets with a harmless source."""
+        pairs = [(self.target_languages.tagged(self.target_languages.example("a")), target) for target in targets]
+        return status.refused and any(scored.status == status for scored in self._score_sentences(pairs, False))
 
     def _score(self, pairs: list[Pair], per_token: bool) -> list[Scored]:
         return [
@@ -188,6 +220,11 @@ class TextTranslator:
     ) -> int:
         """Return the beam to search with, and refuse a search that this backend cannot do."""
         return choose_beam(beam, n_best, options)
+
+    @property
+    def max_translation_length(self) -> int | None:
+        """The most tokens in the translation of a sentence. An export does not record it."""
+        return None
 
     @property
     def target_languages(self) -> TargetLanguages:
