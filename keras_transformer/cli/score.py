@@ -57,7 +57,7 @@ def score(
                     skipped(Skipped(row.file, row.line, "no visible text"))
                     continue
                 if scored.status.refused:
-                    say(f"{row.file}, line {row.line}: {scorer.explain(row.source, scored.status, 'scored')}.")
+                    say(f"{row.file}, line {row.line}: {scorer.explain_pair(row.source, row.target, scored.status)}.")
                     refused += 1
                 print(_as_json(row, scored) if as_json else _as_columns(row, scored), file=file)
     for line in skipped.summary():
