@@ -1,9 +1,8 @@
 """From a translator's graph to a flatbuffer of builtin operators, by TensorFlow's converter."""
 
-import tempfile
-
 import tensorflow as tf
 
+from keras_transformer.base.full_disk import temporary_folder
 from keras_transformer.base.private_names import require_private_name
 from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
@@ -21,7 +20,7 @@ def convert(graph: TranslationGraph, metadata: Metadata, stage: TextStage | None
     model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata, stage).signatures()
     module = tf.Module()
     module.weights = [weight.value for weight in model.weights]
-    with tempfile.TemporaryDirectory() as folder, native_output_hidden():
+    with temporary_folder() as folder, native_output_hidden():
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, folder, signatures=signatures, options=options)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=list(signatures))
