@@ -60,7 +60,7 @@ def score(
                     skipped(Skipped(row.file, row.line, "no visible text"))
                     continue
                 if scored.status.refused:
-                    say(f"{row.file}, line {row.line}: {scorer.explain(row.source, scored.status, 'scored')}.")
+                    say(f"{row.file}, line {row.line}: {scorer.explain_pair(row.source, row.target, scored.status)}.")
                     refused += 1
                 shown = row
                 if may_reach_terminal and not as_json:
