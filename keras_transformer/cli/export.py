@@ -1,4 +1,4 @@
-"""`export`: a SavedModel or a TFLite file from a trained model."""
+"""`export`: a SavedModel, a TFLite file or a web page from a trained model."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,12 +16,12 @@ from keras_transformer.export.destination import check_destination
 def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, or starter.")],
     artefact_format: Annotated[
-        Literal["saved_model", "tflite"], typer.Option("--format", help="For TF Serving, or for phones.")
+        Literal["saved_model", "tflite", "web"], typer.Option("--format", help="For TF Serving, phones or a browser.")
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The folder, or the .tflite file, to write.")],
     beam: Annotated[int, typer.Option(metavar="N", help="The beam size to build in; 1 is greedy.")] = DEFAULT_BEAM,
     quantize: Annotated[
-        Literal["int8"] | None, typer.Option(help="For tflite: a quarter of the size, and faster.")
+        Literal["int8"] | None, typer.Option(help="For tflite and web: a quarter of the size, and faster.")
     ] = None,
     samples: Annotated[
         Path | None,
@@ -36,8 +36,8 @@ def export(
     protect: Protect = None,
 ) -> None:
     """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
-    if quantize and artefact_format != "tflite":
-        raise SettingsError("--quantize is for --format tflite. Leave it out for a SavedModel.")
+    if quantize and artefact_format == "saved_model":
+        raise SettingsError("--quantize is for --format tflite or web. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
     options = ModelOptions(target_language, prompt, no_split, modules, protect, read_glossary(glossary))
@@ -46,9 +46,15 @@ def export(
 
     if artefact_format == "tflite":
         report = writers.tflite(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
+    elif artefact_format == "web":
+        from keras_transformer.export.web.writer import web_page
+
+        report = web_page(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
     else:
         report = writers.saved_model(translator, out, beam=beam, samples=sentences, overwrite=force)
     say(f"Wrote {out} (beam {beam}): {report}.")
+    if artefact_format == "web":
+        say("To open the page, run this in that folder: npm install && python -m http.server --bind 127.0.0.1")
     if translator.target_languages.undecided:
         say(
             "It has no target language of its own, so each text must start with >>CODE<<, or it gets status 2. To "
