@@ -12,7 +12,7 @@ help:
 	@echo "make lint             ruff, mypy and the import rules"
 	@echo "make docs             rewrite the reference pages and the guide's pictures"
 	@echo "make check-install    run the demo from a wheel and from a git URL"
-	@echo "make check-serving, check-litert, check-web, check-android, check-compose: see docs/serving.md and docs/phones.md"
+	@echo "make check-serving, check-litert, check-web, check-arm, check-android, check-compose: see docs/serving.md and docs/phones.md"
 	@echo "make check-marian, check-t5, check-bert, check-backends: beside transformers, JAX and PyTorch; T5 and BERT download"
 	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
 	@echo "make bench-translate  translation speed beside CTranslate2 (DATA=DIR)"

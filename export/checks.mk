@@ -3,22 +3,35 @@
 
 CHECKS := build/checks
 CHECK_CODE := tests/export/checks
-# The model to check. The default is the demo's, which is trained once.
-CHECK_MODEL ?= $(CHECKS)/demo/run/model.keras
+# The model to check. The default is the starter for .tflite files, and for serving the demo's, which is trained once.
+CHECK_MODEL ?=
+MODEL_saved_model := $(or $(CHECK_MODEL),$(CHECKS)/demo/run/model.keras)
+MODEL_tflite := $(or $(CHECK_MODEL),keras_transformer/starter/zh-en.keras)
+# Files for check-web and check-arm to take in place of fresh exports. One named float32.tflite must agree exactly.
+TFLITE_FILES ?=
+CHECKED_FILES := $(or $(TFLITE_FILES),$(CHECKS)/tflite/*.tflite)
+FRESH_FILES := $(if $(TFLITE_FILES),install,checked-tflite)
+# A JSON list of more texts for check-web.
+WEB_TEXTS ?=
 # The TensorFlow release of the image in export/serving/compose.yaml.
 SERVING_RELEASE ?= 2.20
 # The oldest runtime that runs the file, and the newest that was tried.
 LITERT_RELEASES ?= 1.0.0 2.4.1
+ARM_LITERT := $(lastword $(LITERT_RELEASES))
+# LiteRT chooses its kernels by processor: the second has dot-product instructions, and the first has none.
+ARM_PROCESSORS ?= cortex-a53 neoverse-n1
 COMPOSE ?= docker compose
 
-.PHONY: check-serving check-compose check-litert check-web check-android checked-saved_model checked-tflite
-.PRECIOUS: .venv-serving-%/installed .venv-litert-%/installed
+.PHONY: check-serving check-compose check-litert check-web check-arm check-android checked-saved_model checked-tflite
+.PRECIOUS: .venv-serving-%/installed .venv-litert-%/installed .venv-arm-%/installed
 
 $(CHECKS)/demo/run/model.keras: | install
 	$(PYTHON) -m keras_transformer demo --out $(CHECKS)/demo
 
-checked-saved_model checked-tflite: checked-%: install $(CHECK_MODEL)
-	$(PYTHON) $(CHECK_CODE)/prepare.py $* $(CHECK_MODEL) $(CHECKS)/$*
+checked-saved_model: $(MODEL_saved_model)
+checked-tflite: $(MODEL_tflite)
+checked-saved_model checked-tflite: checked-%: install
+	$(PYTHON) $(CHECK_CODE)/prepare.py $* $(MODEL_$*) $(CHECKS)/$*
 
 .venv-serving-%/installed:
 	$(SYSTEM_PYTHON) -m venv $(@D)
@@ -29,6 +42,10 @@ checked-saved_model checked-tflite: checked-%: install $(CHECK_MODEL)
 .venv-litert-%/installed:
 	$(SYSTEM_PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "ai-edge-litert==$*" $(if $(filter 1.0.%,$*),"numpy<2",numpy)
+	touch $@
+
+.venv-arm-%/installed: $(CHECK_CODE)/install_arm.sh
+	PYTHON=$(SYSTEM_PYTHON) bash $< $(@D) $*
 	touch $@
 
 check-serving: checked-saved_model .venv-serving-$(SERVING_RELEASE)/installed
@@ -44,11 +61,16 @@ check-litert: checked-tflite $(LITERT_RELEASES:%=.venv-litert-%/installed)
 	done
 
 # Needs Node.js, and chromium on PATH or named by CHROMIUM.
-check-web: checked-tflite
-	mkdir -p $(CHECKS)/web
-	cp export/web/*.js export/web/index.html export/web/package.json export/web/fix_shapes.py $(CHECKS)/web
+check-web: $(FRESH_FILES)
+	rm -rf $(CHECKS)/web/sites
+	$(PYTHON) $(CHECK_CODE)/prepare_web.py $(CHECKS)/web/sites $(CHECKED_FILES) $(WEB_TEXTS:%=--texts %)
+	cp keras_transformer/export/web/page/package.json $(CHECKS)/web
 	cd $(CHECKS)/web && npm install --silent --no-save --no-package-lock playwright-core@1
-	PYTHON=$(PYTHON) node $(CHECK_CODE)/check_web.mjs $(CHECKS)/web $(CHECKS)/tflite
+	node $(CHECK_CODE)/check_web.mjs $(CHECKS)/web
+
+# Needs apt. On a system other than Debian, set DEBIAN_MIRROR and DEBIAN_KEYRING: see install_arm.sh.
+check-arm: $(FRESH_FILES) .venv-arm-$(ARM_LITERT)/installed
+	$(PYTHON) $(CHECK_CODE)/check_arm.py .venv-arm-$(ARM_LITERT)/python $(CHECKED_FILES) --processors $(ARM_PROCESSORS)
 
 # Needs javac and kotlinc.
 check-android:

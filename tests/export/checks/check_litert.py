@@ -10,15 +10,10 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from comparison import compare
+from run_litert import translate_all
 
 EXAMPLE = Path(__file__).parents[3] / "export" / "python" / "translate.py"
-
-
-def translate_all(path, texts):
-    """One interpreter takes every text, so its input changes length at each call."""
-    run = Interpreter(str(path)).get_signature_runner("translate")
-    outputs = (run(text=np.frombuffer(text, np.uint8)) for text in texts)
-    return [(out["translation"].tobytes().decode(), float(out["score"]), int(out["status"])) for out in outputs]
 
 
 def check_batch(interpreter, text, alone):
@@ -31,13 +26,7 @@ def check_batch(interpreter, text, alone):
 def check(path, cases):
     texts = [bytes.fromhex(case["text"]) for case in cases]
     results = translate_all(path, texts)
-    same = 0
-    for (translation, score, status), case in zip(results, cases, strict=True):
-        same += translation.strip() == case["translation"]
-        if path.stem == "float32" or not case["translation"]:
-            assert (translation.strip(), status) == (case["translation"], case["status"]), (translation, status, case)
-            assert abs(score - case["score"]) < 1e-3, (score, case)
-    assert same >= 0.8 * len(cases), f"only {same} of {len(cases)} translations are Keras's"
+    summary = compare(results, cases, exact=path.stem == "float32")
 
     with ThreadPoolExecutor(2) as pool:
         forwards, backwards = pool.map(translate_all, [path, path], [texts, texts[::-1]])
@@ -50,17 +39,18 @@ def check(path, cases):
     if sys.platform == "linux":
         assert str(path.resolve()) in Path("/proc/self/maps").read_text(encoding="utf-8"), "the file is not mapped"
 
-    done = subprocess.run([sys.executable, EXAMPLE, path], input=b"\n".join(texts), capture_output=True, check=True)
-    assert done.stdout.decode().split("\n")[:-1] == [translation for translation, _, _ in results]
+    lines = {text: translation for text, (translation, _, _) in zip(texts, results, strict=True) if b"\n" not in text}
+    done = subprocess.run([sys.executable, EXAMPLE, path], input=b"\n".join(lines), capture_output=True, check=True)
+    assert done.stdout.decode().split("\n")[:-1] == list(lines.values())
     assert b"Line 4: not UTF-8" in done.stderr
-    print(
-        f"ai-edge-litert {importlib.metadata.version('ai-edge-litert')}, {path.name}: {same} of {len(cases)} as Keras"
-    )
+    print(f"ai-edge-litert {importlib.metadata.version('ai-edge-litert')} against Keras, {path.name}: {summary}")
 
 
 if __name__ == "__main__":
     assert not any(map(importlib.util.find_spec, ["tensorflow", "sentencepiece", "keras_transformer"]))
     folder = Path(sys.argv[1])
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    for name in ("float32.tflite", "int8.tflite"):
-        check(folder / name, expected["beam"])
+    files = sorted(folder.glob("*.tflite"))
+    assert files, f"{folder} has no .tflite file"
+    for file in files:
+        check(file, expected["beam"] + expected["stage"])
