@@ -57,7 +57,7 @@ check-compose:
 
 check-litert: checked-tflite $(LITERT_RELEASES:%=.venv-litert-%/installed)
 	for release in $(LITERT_RELEASES); do \
-		.venv-litert-$$release/bin/python $(CHECK_CODE)/check_litert.py $(CHECKS)/tflite || exit 1; \
+		PYTHONPATH= .venv-litert-$$release/bin/python $(CHECK_CODE)/check_litert.py $(CHECKS)/tflite || exit 1; \
 	done
 
 # Needs Node.js, and chromium on PATH or named by CHROMIUM.
