@@ -4,8 +4,11 @@ Both of its formats hold a pickle in which each tensor is a view of a flat stora
 from it. A pickle may call whatever it can name. Here it can name only stand-ins that note their arguments down.
 """
 
+import io
 import math
+import mmap
 import pickle
+import pickletools
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
@@ -30,6 +33,9 @@ _DTYPES = {
     "BoolStorage": "bool",
 }
 
+# Unlike an open file, these set aside no more for a read than they have.
+_Bounded = io.BytesIO | mmap.mmap
+
 
 class _Storage(NamedTuple):
     key: str
@@ -48,9 +54,23 @@ class _View(NamedTuple):
     strides: tuple[int, ...]
 
 
+def _checked_pickle(file: _Bounded) -> bytes:
+    """Return the next pickle's bytes. `pickle` itself sets aside as much memory as a damaged length or index asks."""
+    start = file.tell()
+    for operation, argument, position in pickletools.genops(file):  # type: ignore[arg-type]
+        # Objects are numbered as they come, and each takes at least a byte.
+        if operation.name.endswith("PUT") and argument > position:  # type: ignore[operator]
+            raise ValueError("an object has an impossible number")
+    end = file.tell()
+    file.seek(start)
+    return file.read(end - start)
+
+
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes]) -> None:
-        super().__init__(file)
+    """Reads the next pickle of a file."""
+
+    def __init__(self, file: _Bounded) -> None:
+        super().__init__(io.BytesIO(_checked_pickle(file)))
         self.storages: dict[str, _Storage] = {}
 
     def find_class(self, module: str, name: str) -> Any:
@@ -81,7 +101,6 @@ def read_torch_file(path: Path) -> dict[str, np.ndarray]:
     with path.open("rb") as file:
         try:
             is_zip = file.read(4) == b"PK\x03\x04"
-            file.seek(0)
             views, contents = (_read_zip if is_zip else _read_legacy)(file, path.stat().st_size)
             if not isinstance(views, dict):
                 raise ValueError("it is not a dictionary of tensors")
@@ -95,25 +114,27 @@ def read_torch_file(path: Path) -> dict[str, np.ndarray]:
 def _read_zip(file: IO[bytes], file_size: int) -> tuple[Any, dict[_Storage, bytes]]:
     with zipfile.ZipFile(file) as archive:
         # PyTorch does not compress, so nothing that it wrote unpacks to more than the file.
-        if sum(entry.file_size for entry in archive.infolist()) > file_size:
+        if sum(max(entry.file_size, entry.compress_size) for entry in archive.infolist()) > file_size:
             raise ValueError("its parts are larger than the file")
         root = archive.namelist()[0].partition("/")[0]
         if f"{root}/byteorder" in archive.namelist() and archive.read(f"{root}/byteorder") != b"little":
             raise ValueError("it is big-endian")
-        with archive.open(f"{root}/data.pkl") as pickled:
-            unpickler = _Unpickler(pickled)
-            views = unpickler.load()
+        unpickler = _Unpickler(io.BytesIO(archive.read(f"{root}/data.pkl")))
+        views = unpickler.load()
         return views, {storage: archive.read(f"{root}/data/{key}") for key, storage in unpickler.storages.items()}
 
 
 def _read_legacy(file: IO[bytes], file_size: int) -> tuple[Any, dict[_Storage, bytes]]:
     """Five pickles: magic number, version, system, tensors, storage keys. Then each storage, after its size."""
-    if _Unpickler(file).load() != _LEGACY_MAGIC:
-        raise ValueError("PyTorch did not write it")
-    _version, _system = _Unpickler(file).load(), _Unpickler(file).load()  # Storages are little-endian on any system.
-    unpickler = _Unpickler(file)
-    views, contents = unpickler.load(), {}
-    for key in _Unpickler(file).load():
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as pickles:
+        if _Unpickler(pickles).load() != _LEGACY_MAGIC:
+            raise ValueError("PyTorch did not write it")
+        _version, _system = _Unpickler(pickles).load(), _Unpickler(pickles).load()  # Storages are always little-endian.
+        unpickler = _Unpickler(pickles)
+        views, keys = unpickler.load(), _Unpickler(pickles).load()
+        file.seek(pickles.tell())
+    contents = {}
+    for key in keys:
         storage = unpickler.storages[key]
         if int.from_bytes(file.read(8), "little") != storage.size or storage.num_bytes > file_size - file.tell():
             raise ValueError(f"storage {key} is cut short")

@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from keras_transformer.base.format_version import check_format_version
+from keras_transformer.base.settings import check_fields, check_value, setting
+from keras_transformer.base.sizes import MOST_POSITIONS
+from keras_transformer.errors import SettingsError
 from keras_transformer.text.target_languages import NO_CHOICE, TargetLanguages, tag
 
 # Version 2 is for an export whose runner must know that it splits no text, or takes untagged text with no language.
@@ -20,9 +23,9 @@ END_OF_TEXT = 0xFD
 @dataclass(frozen=True)
 class Metadata:
     languages: tuple[str, ...] | None
-    beam: int
-    max_length: int
-    max_bytes: int
+    beam: int = setting(least=1)
+    max_length: int = setting(least=1, most=MOST_POSITIONS)
+    max_bytes: int = setting(least=1)
     target_languages: TargetLanguages = NO_CHOICE
     prompt: str | None = None
     split: bool = True
@@ -34,6 +37,11 @@ class Metadata:
     model: str | None = None
     parameters: int | None = None
     shape: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if self.languages is not None and len(self.languages) != 2:
+            raise SettingsError(f"languages must be two codes, not {self.languages!r:.80}.")
 
     @property
     def has_stage(self) -> bool:
@@ -54,7 +62,11 @@ class Metadata:
     def from_json(cls, text: bytes) -> Self:
         stored = json.loads(text)
         check_format_version("The export", stored["format_version"], FORMAT_VERSION)
-        targets = stored.get("target_languages", asdict(NO_CHOICE))
+        targets = stored.get("target_languages", {"choices": [], "default": None})
+        # `tuple` would take a text too, letter by letter.
+        check_value("target_languages", targets["choices"], list[str])
+        for name in ("languages", "protect"):
+            check_value(name, stored.get(name), list[str] | None)
         stored.setdefault("prompt", tag(targets["default"]) or None)  # The first exports had no prompt but a tag.
         has_other_prompt = stored["prompt"] is not None and targets["default"] is None
         stored["target_languages"] = TargetLanguages(tuple(targets["choices"]), targets["default"], has_other_prompt)

@@ -74,6 +74,8 @@ class Pieces:
                 unknown_id = piece_id
             elif piece.type == piece.USER_DEFINED:
                 raise ModelError(f"Sampling and TFLite export cannot handle the user-defined piece {piece.piece!r}.")
+        if not normal_ids:
+            raise ModelError("The vocabulary is damaged: it has no piece that matches text.")
         scores = np.array([piece.score for piece in model.pieces], np.float32)
         scores[unknown_id] = scores[list(normal_ids.values())].min() - _UNKNOWN_PENALTY
 

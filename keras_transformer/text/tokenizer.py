@@ -14,6 +14,7 @@ import sentencepiece
 
 from keras_transformer.base.format_version import check_format_version
 from keras_transformer.errors import DataError, ModelError, SettingsError
+from keras_transformer.text.model_check import check_pieces
 from keras_transformer.text.normalization import UNPRINTABLE
 from keras_transformer.text.pieces import Pieces
 from keras_transformer.text.prompts import Prompts, PromptTable
@@ -59,6 +60,7 @@ class Tokenizer:
     ) -> None:
         self._model_proto, self._vocabulary_proto = model_proto, vocabulary_proto
         self._processor = _load(model_proto)
+        check_pieces(model_proto)
         self._vocabulary = self._processor if vocabulary_proto is None else _load(vocabulary_proto)
         pieces = () if vocabulary_proto is None else map(self._vocabulary.IdToPiece, range(self.vocabulary_size))
         self._tags = {tag(code): code for code in TargetLanguages.among(pieces).choices}

@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import sys
+import tracemalloc
 import types
 import zipfile
 from collections import OrderedDict
@@ -14,10 +15,12 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
+from fuzzing import damaged_bytes
 from huggingface_hub import errors
 
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
+from keras_transformer.pretrained.torch_file import read_torch_file
 
 VALUES = np.arange(12, dtype=np.float32) / 4
 both_formats = pytest.mark.parametrize("legacy", [False, True])
@@ -101,6 +104,38 @@ def test_a_storage_that_is_cut_short_is_refused(folder, torch_save, legacy):
     torch_save({"a": (0, (2,), (1,))}, legacy, VALUES[:-1])
     with pytest.raises(ModelError, match="storage"):
         Checkpoint.open(folder).weights()
+
+
+def with_damaged_pickle(archive_path, count):
+    """A checksum would catch most damage to the archive itself, so these have a sound one."""
+    with zipfile.ZipFile(archive_path) as archive:
+        pickled = archive.read("archive/data.pkl")
+    for damaged in damaged_bytes(pickled, count):
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            archive.writestr("archive/data.pkl", damaged)
+            archive.writestr("archive/data/0", VALUES.tobytes())
+        yield content.getvalue()
+
+
+@both_formats
+def test_a_damaged_torch_file_is_refused_or_read_in_little_memory(folder, torch_save, legacy):
+    torch_save({"whole": (0, (3, 4), (4, 1)), "turned": (2, (2, 3), (1, 4))}, legacy)
+    path, refused = folder / "pytorch_model.bin", 0
+    contents = [*damaged_bytes(path.read_bytes(), 400 if legacy else 100)]
+    contents += [] if legacy else with_damaged_pickle(path, 200)
+    tracemalloc.start()
+    try:
+        for content in contents:
+            path.write_bytes(content)
+            try:
+                assert all(array.copy().size <= len(content) for array in read_torch_file(path).values())
+            except ModelError as error:
+                assert str(path) in str(error) and "MemoryError" not in str(error)
+                refused += 1
+            assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+    assert 0 < refused < len(contents)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "pytorch_model.bin"])

@@ -7,6 +7,7 @@ from keras_transformer.base.terminal import say
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.pretrained.marian.config import MarianConfig
+from keras_transformer.pretrained.sentencepiece_file import read_sentencepiece_file
 from keras_transformer.text.pieces import parse_model
 from keras_transformer.text.target_languages import TargetLanguages
 from keras_transformer.text.tokenizer import Tokenizer
@@ -27,10 +28,7 @@ def read_tokenizers(
 
     def read(model_file: str, ids_file: str, size: int, added: Mapping[str, int]) -> Tokenizer:
         model_path, ids_path = checkpoint.file(model_file), checkpoint.file(ids_file)
-        try:
-            model_proto = Tokenizer(model_path.read_bytes()).model_proto
-        except ModelError as error:
-            raise ModelError(f"{model_path} is not a SentencePiece model. Download it again.") from error
+        model_proto = read_sentencepiece_file(model_path).model_proto
         ids = {**checkpoint.read_json(ids_path), **added}
         try:
             _check_coverage(model_file, model_proto, ids)

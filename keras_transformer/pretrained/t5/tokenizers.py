@@ -8,6 +8,7 @@ from keras_transformer.base.terminal import say
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
 from keras_transformer.pretrained.t5.config import T5Config, TranslationTask
+from keras_transformer.pretrained.sentencepiece_file import read_sentencepiece_file
 from keras_transformer.text.pieces import parse_model
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model
@@ -29,10 +30,7 @@ def read_tokenizers(
         raise ModelError(
             f"{checkpoint.name} has no spiece.model. If it was fine-tuned, copy the original model's into its folder."
         )
-    try:
-        original = Tokenizer(path.read_bytes())
-    except ModelError as error:
-        raise ModelError(f"{path} is not a SentencePiece model. Download it again.") from error
+    original = read_sentencepiece_file(path)
     model = parse_model(original.model_proto)
     if not len(model.pieces) <= config.vocab_size <= 2 * len(model.pieces) + 256:
         raise ModelError(f"{path} has {len(model.pieces):,} pieces, but config.json has {config.vocab_size:,} ids.")
