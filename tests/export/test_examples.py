@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import runpy
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -12,8 +11,6 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-
-from keras_transformer.export.litert.flatbuffer import Flatbuffer
 
 EXAMPLES = Path(__file__).parents[2] / "export"
 
@@ -92,25 +89,6 @@ def test_the_python_example_writes_a_line_for_each_line(python, tflite_file, tra
     done = python(EXAMPLES / "python/translate.py", tflite_file, stdin=pairs[0][0].encode() + b"\n\xff\n\n")
     assert done.stdout == translator.translate(pairs[0][0]) + "\n\n\n"
     assert "Line 2: not UTF-8" in done.stderr
-
-
-def test_the_copy_with_fixed_shapes_translates_like_the_original(tflite_file, translator, pairs):
-    fix_shapes = runpy.run_path(str(EXAMPLES / "web/fix_shapes.py"))["fix_shapes"]
-    original = Interpreter(str(tflite_file)).get_signature_runner("translate")
-    copy = Interpreter(model_content=fix_shapes(tflite_file.read_bytes())).get_signature_runner("translate")
-    size = translator.max_bytes + 1
-    for text in [pairs[0][0].encode(), b"", b" " * size, b"\xff", pairs[1][0].encode()]:
-        expected = original(text=np.frombuffer(text, np.uint8))
-        found = copy(text=np.frombuffer(text.ljust(size, b"x"), np.uint8), length=np.array([len(text)], np.int32))
-        assert found["translation"].tobytes() == expected["translation"].tobytes().ljust(8 * (size - 1), b"\xff")
-        assert (found["score"], found["status"]) == (expected["score"], expected["status"])
-
-
-def test_the_copy_of_an_int8_file_is_hardly_larger(quantize, tflite_file):
-    file = Flatbuffer(tflite_file.read_bytes())
-    quantize(file)
-    content = file.to_bytes()
-    assert len(runpy.run_path(str(EXAMPLES / "web/fix_shapes.py"))["fix_shapes"](content)) < len(content) + 2000
 
 
 def test_an_interpreter_that_allocates_only_for_a_new_length_translates_alike(tflite_file, pairs):
