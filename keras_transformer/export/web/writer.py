@@ -21,7 +21,7 @@ def web_page(
     path: Path,
     *,
     beam: int,
-    quantize: Literal["int8"] | None,
+    quantize: Literal["int8", "int4"] | None,
     samples: Sequence[str] | None,
     overwrite: bool,
 ) -> Report:

@@ -7,8 +7,8 @@ from typing import Any
 from keras_transformer.base.terminal import say
 from keras_transformer.errors import ModelError
 from keras_transformer.pretrained.checkpoint import Checkpoint
-from keras_transformer.pretrained.t5.config import T5Config, TranslationTask
 from keras_transformer.pretrained.sentencepiece_file import read_sentencepiece_file
+from keras_transformer.pretrained.t5.config import T5Config, TranslationTask
 from keras_transformer.text.pieces import parse_model
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model

@@ -14,7 +14,7 @@ RUNNER = Path(__file__).with_name("run_litert.py")
 
 
 def cases_here(path):
-    kept = {text.encode(): parts for text, parts in (dict.fromkeys(["", *SENTENCES], []) | STAGE_TEXTS).items()}
+    kept = {text.encode(): parts for text, parts in ({key: [] for key in ["", *SENTENCES]} | STAGE_TEXTS).items()}
     kept |= {b"a\xff": [], b"a" * 100_000: []}
     return [
         {"text": text.hex(), "translation": translation, "score": score, "status": status, "kept": kept[text]}

@@ -1,6 +1,6 @@
 """Store weight matrices as int4, with one scale for each block of a row: the form that XNNPACK has fast kernels for.
 
-Embedding tables, and the output layer with them, are left to `int8.py`: they lose far more quality than they save space.
+Embedding tables, and the output layer with them, are left to `int8.py`: they lose more quality than they save space.
 """
 
 from collections.abc import Container
