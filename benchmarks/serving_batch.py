@@ -1,6 +1,7 @@
 """The cost of the worst request: every sentence is as long as allowed, and no translation ends before its limit.
 
     python -m benchmarks.serving_batch --preset tiny --batches 1 8 16
+    python -m benchmarks.serving_batch --preset tiny --batches 8 --sentences 2 16
     python -m benchmarks.serving_batch --preset tiny --tflite --quantize int8
 
 The weights are random, which keeps the search from ending. Each row is one call in a fresh process, on one thread,
@@ -8,6 +9,7 @@ after a short warm-up call. Time is CPU time, so other work on the machine distu
 """
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import random
@@ -75,7 +77,7 @@ def measure(path: Path, signature: str, texts: list[bytes]) -> str:
     seconds = time.process_time() - start
     if (status != REACHED_LIMIT).any():
         raise RuntimeError("A translation ended before its limit, so this is not the worst case.")
-    return f"| {len(texts)} | {seconds:.1f} | {warm} | {peak_megabytes()} |"
+    return f"{seconds:.1f} | {warm} | {peak_megabytes()} |"
 
 
 def peak_megabytes() -> int:
@@ -92,16 +94,18 @@ def main() -> None:
     parser.add_argument("--beam", type=int, default=4)
     parser.add_argument("--signature", default="serving_default", choices=["serving_default", "greedy", "n_best"])
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 8, 16])
+    parser.add_argument("--sentences", type=int, nargs="+", default=[1], help="in each row of a batch")
     parser.add_argument("--tflite", action="store_true", help="measure one sentence on LiteRT instead")
-    parser.add_argument("--quantize", choices=["int8"], help="with --tflite")
+    parser.add_argument("--quantize", choices=["int8", "int4"], help="with --tflite")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / ("model.tflite" if options.tflite else "1")
         text = write_model(options, path)
-        print("| batch | CPU seconds | peak MB after warm-up | peak MB |\n| --- | --- | --- | --- |")
-        for batch in [1] if options.tflite else options.batches:
+        print("| rows | sentences a row | CPU seconds | peak MB after warm-up | peak MB |\n" + "| --- " * 5 + "|")
+        for batch, count in itertools.product([1] if options.tflite else options.batches, options.sentences):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                print(pool.apply(measure, (path, options.signature, [text] * batch)), flush=True)
+                figures = pool.apply(measure, (path, options.signature, [b"\n".join([text] * count)] * batch))
+            print(f"| {batch} | {count} | {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def prepare_streams() -> None:
     if sys.stdin is None:
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Closed("Standard input")), "utf-8")
     if sys.stdout is None:
-        sys.stdout = io.TextIOWrapper(_Closed("Standard output"), write_through=True)  # type: ignore[type-var]
+        sys.stdout = io.TextIOWrapper(_Closed("Standard output"), write_through=True)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     messages = io.BufferedWriter(_Messages(2, "w", closefd=False))

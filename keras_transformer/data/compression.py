@@ -28,7 +28,7 @@ def decompress(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
         if content is packed:
             yield from iter(lambda: stream.read1(CHUNK_BYTES), b"")
             return
-        while chunk := content.read(CHUNK_BYTES):
+        for chunk in _unpacked(content, packed):
             held_back.append(chunk)
             size += len(chunk)
             check_expansion(name, packed.count, size)
@@ -38,6 +38,21 @@ def decompress(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
         if stream.read(CHUNK_BYTES).strip(b"\0"):
             raise EOFError("a later part does not unpack")
     yield from held_back
+
+
+def _unpacked(content: Any, packed: "_CountedStream") -> Iterator[bytes]:
+    chunk = b""
+    try:
+        while part := content.read1(CHUNK_BYTES - len(chunk)):
+            if len(chunk := chunk + part) == CHUNK_BYTES:
+                yield chunk
+                chunk = b""
+    except EOFError:
+        # xz allows zeros after its last two bytes, and `lzma` takes those for a further part that is cut short.
+        if not packed.tail.endswith(b"YZ\0"):
+            raise
+    if chunk:
+        yield chunk
 
 
 def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
@@ -65,6 +80,8 @@ class _CountedStream(io.RawIOBase):
 
     def __init__(self, stream: io.BufferedReader) -> None:
         self._stream, self.peek, self.count = stream, stream.peek, 0
+        self.tail = b""
+        """The last bytes so far, with one zero for a run of them."""
 
     def readable(self) -> bool:
         return True
@@ -73,6 +90,7 @@ class _CountedStream(io.RawIOBase):
         # bz2 and lzma take a damaged later part for junk, and stop. The tail that is then left unread shows it.
         waiting = len(self._stream.peek())
         size = min(len(buffer), _PACKED_CHUNK_BYTES, waiting - _TAIL_BYTES if waiting > _TAIL_BYTES else waiting)
-        buffer[:size] = self._stream.read(size)
+        buffer[:size] = data = self._stream.read(size)
         self.count += size
+        self.tail = (self.tail + data).rstrip(b"\0")[-2:] + b"\0" * (self.tail + data).endswith(b"\0")
         return size

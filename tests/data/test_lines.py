@@ -110,7 +110,7 @@ def test_a_name_that_is_no_text_encoding_is_refused(name):
 @pytest.mark.parametrize("pack", PACKERS)
 def test_joined_archives_are_read_whole_and_a_damaged_later_one_is_an_error(pack):
     packed = pack(TEXT.encode())
-    assert lines(packed + packed) == LINES * 2
+    assert lines(packed + packed) == lines(packed + packed + bytes(8)) == LINES * 2
     with pytest.raises(DataError):
         lines(packed + b"?" + packed[1:])
 

@@ -157,6 +157,7 @@ async function checkLoadingErrorsAreShown(site) {
   for (const [replacements, reason] of [
     [{ "model.tflite": null }, /model\.tflite gave status 404/],
     [{ "model.tflite": readFileSync(fileOf(site, "model.tflite")).subarray(0, 100_000) }, /is damaged/],
+    [{ "model.tflite": readFileSync(fileOf(site, "model.tflite")).fill(0, 500_000, 565_536) }, /checksum/],
     [{ "model.tflite": readFileSync(fileOf(site, "for-phones.tflite")) }, /--format web/],
     [{ node_modules: null }, /npm install/],
     [{ "worker.js": null }, /worker\.js could not be loaded/],

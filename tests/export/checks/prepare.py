@@ -9,7 +9,7 @@ from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.translator.loading import load_translator
 
 # Each gives one file, and the checks take every .tflite file that they find.
-QUANTIZATIONS = (None, "int8")
+QUANTIZATIONS = (None, "int8", "int4")
 
 SENTENCES = [source for source, _ in synthetic_pairs(30)]
 # Texts that need the text stage, each with the parts that must come through in this order, whatever the weights.

@@ -62,5 +62,6 @@ def _add_weights(graph: Graph, integers: NDArray, scales: NDArray) -> int:
     blocks.scales, blocks.zeroPoints, blocks.blockSize = graph.add_constant(scales), -1, integers.size // scales.size
     parameters.detailsType, parameters.details = schema.QuantizationDetails.BlockwiseQuantization, blocks
     tensor = graph.tensors[index]
-    tensor.type, tensor.shape, tensor.quantization = schema.TensorType.INT4, np.int32(integers.shape), parameters
+    tensor.type, tensor.quantization = schema.TensorType.INT4, parameters
+    tensor.shape = np.array(integers.shape, np.int32)
     return index

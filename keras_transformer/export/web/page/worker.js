@@ -21,6 +21,7 @@ self.onmessage = ({ data: { id, name, argument } }) => {
 
 async function load(modelUrl) {
   const [, content] = await Promise.all([loadRuntime(), download(modelUrl)]);
+  if (await isDamaged(content)) throw new Error(`${modelUrl} is damaged: it does not match its checksum.`);
   try {
     model = await liteRt.loadAndCompile(content, { accelerator: "wasm" });
   } catch (error) {
@@ -61,6 +62,13 @@ async function download(url) {
     self.postMessage({ loadedBytes });
   }
   return new Uint8Array(await new Blob(chunks).arrayBuffer());
+}
+
+/** The file ends with the SHA-256 of all before it. Browsers compute that only for HTTPS and localhost. */
+async function isDamaged(content) {
+  if (!crypto.subtle) return false;
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", content.subarray(0, -32)));
+  return digest.join() !== content.subarray(-32).join();
 }
 
 async function translate(source) {
