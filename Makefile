@@ -11,7 +11,7 @@ help:
 	@echo "make test-quick       those that are not marked slow, in about two minutes"
 	@echo "make lint             ruff, mypy and the import rules"
 	@echo "make docs             rewrite the reference pages and the guide's pictures"
-	@echo "make check-install    run the demo from a wheel and from a git URL"
+	@echo "make check-install    run the demo from a wheel and from a git URL (SYSTEM_PYTHON=python3.14)"
 	@echo "make check-serving, check-litert, check-web, check-arm, check-android, check-compose: see docs/serving.md and docs/phones.md"
 	@echo "make check-marian, check-t5, check-bert, check-backends: beside transformers, JAX and PyTorch; T5 and BERT download"
 	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
@@ -45,7 +45,7 @@ docs: install
 	$(PYTHON) docs/images/make.py
 
 check-install: install
-	PYTHON=$(abspath $(PYTHON)) bash .ci/check-install
+	PYTHON=$(abspath $(PYTHON)) SYSTEM_PYTHON=$(SYSTEM_PYTHON) bash .ci/check-install
 
 .venv-torch/installed:
 	$(SYSTEM_PYTHON) -m venv .venv-torch
