@@ -65,8 +65,10 @@ class ExportCheck:
         texts = _generated(translator) if samples is None else _usable(samples)
         self._sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
         self._expected = [found[0] for found in translator.search(self._sentences, beam, glossary=glossary)]
-        if all(translation.status.refused for translation in self._expected):
-            raise DataError("The model refuses every sample sentence. Give shorter ones, in UTF-8.")
+        if not any(map(_needed_the_model, self._expected)):
+            raise DataError(
+                "No sample reaches the model: each is refused, or copied as it is. Give short sentences, in UTF-8."
+            )
         # An export of a half-precision model is in float32, so there too one of the two has rounded numbers.
         self._rounded = quantized or precision_of(translator.model) != "float32"
         self._advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
@@ -125,8 +127,14 @@ def _unmet_need(report: Report, rounded: bool) -> str | None:
     return None
 
 
+def _needed_the_model(translation: Translation) -> bool:
+    return translation.score != 0
+
+
 def _compare(found: list[Translation], expected: list[Translation], size: int) -> Report:
-    pairs, chrf = list(zip(found, expected, strict=True)), CHRF()
+    """A sample that both refuse or copy says nothing about the weights, so it does not count."""
+    pairs = [pair for pair in zip(found, expected, strict=True) if any(map(_needed_the_model, pair))]
+    chrf = CHRF()
     same = [(ours.text, ours.status) == (model.text, model.status) for ours, model in pairs]
     likeness = [
         100.0 if ours.text == model.text else chrf.sentence_score(ours.text, [model.text]).score
@@ -146,10 +154,15 @@ def _usable(samples: Sequence[str]) -> list[str]:
 
 
 def _generated(translator: Translator) -> list[str]:
-    """Return strings of random pieces, drawn by their probabilities, that fit the model's length limit."""
+    """Return strings of random pieces, drawn by their probabilities, that fit the model's length limit.
+
+    The pieces have only letters and digits, since the text stage would split at punctuation, or copy it.
+    """
     tokenizer, generator = translator.source_tokenizer, np.random.default_rng(0)
     pieces = parse_model(tokenizer.model_proto).pieces
     weights = np.array([np.exp(piece.score) * (piece.type == piece.NORMAL) for piece in pieces])
+    if any(in_words := weights * [piece.piece.replace(SPACE_MARK, "").isalnum() for piece in pieces]):
+        weights = in_words
     counts = generator.integers(1, _GENERATED_TOKENS + 1, _GENERATED_SAMPLES)
     drawn = (generator.choice(len(pieces), count, p=weights / weights.sum()) for count in counts)
     texts = ("".join(pieces[number].piece for number in numbers).replace(SPACE_MARK, " ") for numbers in drawn)

@@ -35,7 +35,8 @@ def _can_be_listed(rules: bytes) -> bool:
     model = parse_model(b"")
     model.normalizer_spec.precompiled_charsmap = rules
     try:
-        sentencepiece.SentencePieceNormalizer(model_proto=model.SerializeToString()).Decompile()
+        listed = sentencepiece.SentencePieceNormalizer(model_proto=model.SerializeToString()).Decompile()
     except (RuntimeError, ValueError):
         return False
-    return True
+    # The list has U+FFFD in place of bytes that are not UTF-8.
+    return not any("\ufffd" in replacement for _, replacement in listed)

@@ -26,7 +26,7 @@ def test_every_artefact_answers_line_for_line_and_names_the_lines_it_refuses(
     cli_process, request, translator, pairs, artefact
 ):
     good = [pairs[0][0], "", pairs[1][0] + "\u2028" + pairs[2][0]]
-    text = b"\xef\xbb\xbf" + "\r\n".join([*good, "🙂" * 11, ""]).encode() + b"\xff\xfe\xfd\n" + pairs[3][0].encode()
+    text = b"\xef\xbb\xbf" + "\r\n".join([*good, "𠮷" * 11, ""]).encode() + b"\xff\xfe\xfd\n" + pairs[3][0].encode()
     done = cli_process("translate", request.getfixturevalue(artefact), stdin=text, LC_ALL="C", PYTHONUTF8="0")
     assert done.stdout == lines([*translator.translate(good), "", "", translator.translate(pairs[3][0])])
     assert [line.split(":")[0] for line in done.stderr.splitlines()] == [f"standard input, line {n}" for n in (4, 5)]

@@ -108,7 +108,7 @@ def test_int8_passes_for_an_untrained_model_whose_choices_are_all_close(tokenize
     assert report.identical < report.samples
 
 
-@pytest.mark.parametrize("unusable", [[], [" "], "one text", [b"bytes"], ["🙂" * 50]])
+@pytest.mark.parametrize("unusable", [[], [" "], "one text", [b"bytes"], ["𠮷" * 50], ["***", "12:30"]])
 def test_samples_that_would_prove_nothing_are_refused(translator, tmp_path, unusable):
     with pytest.raises(DataError, match="sample"):
         kt.export.tflite(translator, tmp_path / "m.tflite", samples=unusable)

@@ -37,7 +37,7 @@ def test_a_corpus_of_dates_is_told_from_one_of_translations(pairs):
 
 def test_the_lexicon_has_words_that_always_come_together(encoded, pairs):
     lexicon = dict(learn_lexicon(encoded).values())
-    assert lexicon["老师"].lower().startswith("teacher")
+    assert (lexicon["马"], lexicon["昨"]) == ("horse", "yesterday")
     for source, target in lexicon.items():
         with_word = [translation for text, translation in pairs if source in text]
         assert sum(target in translation for translation in with_word) > len(with_word) / 4

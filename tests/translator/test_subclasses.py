@@ -58,7 +58,7 @@ def test_a_subclass_that_computes_the_same_is_saved_as_the_stock_class(make, tmp
     translator = make(own.OwnTrainStep)
     translator.save(tmp_path / "m.keras")
     with zipfile.ZipFile(tmp_path / "m.keras") as archive:
-        assert json.loads(archive.read("config.json"))["config"]["format_version"] == 1
+        assert json.loads(archive.read("config.json"))["config"]["format_version"] == 2
     loaded = kt.load_translator(tmp_path / "m.keras").model
     assert type(loaded) is type(kt.Translator.from_config(translator.get_config()).model) is kt.Transformer
     assert_allclose(loaded(INPUTS), translator.model(INPUTS), atol=1e-6)

@@ -47,8 +47,8 @@ def test_a_paragraph_beyond_the_limit_is_translated_sentence_by_sentence(transla
 
 
 def test_refused_and_empty_texts_have_their_status(translator, pairs):
-    texts = ["", " ", "🙂" * 11, pairs[0][0] + "a" * 5000, "\udcff"]
-    assert translator.search(texts) == [[("", 0.0, status)] for status in (0, 0, 1, 1, 2)]
+    texts = ["", " ", "𠮷" * 11, pairs[0][0] + "a" * 5000, "\udcff"]
+    assert translator.search(texts) == [[("", 0.0, 0)], [(" ", 0.0, 0)], *([("", 0.0, s)] for s in (1, 1, 2))]
     with pytest.raises(DataError, match=r"Text 3: .* longer than the model's 40 tokens"):
         translator.translate(texts)
 

@@ -40,7 +40,7 @@ def answers(translator, texts, beam=None):
 
 
 def sentence_cases(translator, beam):
-    texts = [*SENTENCES, "", " ", "🙂 a", "<img src=x>", "猫" * 3, "🙂" * translator.max_length, "a" * 100_000]
+    texts = [*SENTENCES, "", " ", "🙂 a", "<img src=x>", "猫" * 3, "𠮷" * translator.max_length, "a" * 100_000]
     found = answers(translator, texts, beam)
     invalid = {"text": b"a\xff".hex(), "translation": "", "score": 0.0, "status": 2}
     return [*found[:3], invalid, *found[-4:], *found[3:-4]]

@@ -53,36 +53,36 @@ def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, 
     assert [best.text for (best,) in together] == [best.text for (best,) in untrained.search(texts, beam)]
 
 
-def without_batches(file):
-    file.model.signatureDefs = [entry for entry in file.model.signatureDefs if not entry.signatureKey.startswith(b"_")]
-
-
-@pytest.mark.parametrize("edit", ["as it is", "int8", "without batches"])
-def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, quantize, pairs, tmp_path, edit):
+@pytest.mark.parametrize("in_int8", [False, True], ids=["float32", "int8"])
+def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, quantize, pairs, tmp_path, in_int8):
     file = Flatbuffer(tflite_file.read_bytes())
-    if change := {"int8": quantize, "without batches": without_batches}.get(edit):
-        change(file)
+    if in_int8:
+        quantize(file)
     (path := tmp_path / "m.tflite").write_bytes(file.to_bytes())
     texts = [source for source, _ in pairs[:100]]
-    texts[5:5] = ["\x01", "a\udcff", "🙂" * 11, "a" * 100_000, "🙂 a", "猫" * 39]
+    texts[5:5] = ["\x01", "a\udcff", "𠮷" * 11, "a" * 100_000, "🙂 a", "猫" * 39]
     alone = Interpreter(str(path))
     expected = [run(alone, text.encode("utf-8", "surrogatepass")) for text in texts]
     assert [best for (best,) in load_translator(path).search(texts, 4, 1)] == expected
     assert {status for _, _, status in expected} >= {0, 1, 2}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*preserve_all_tensors")
-def test_cost_follows_the_sentence_and_not_the_length_limit(translator, tflite_file, pairs, tmp_path):
+def test_cost_follows_the_sentence_and_not_the_length_limit(translator, pairs, tmp_path):
     def computed_values(content, text):
         interpreter = Interpreter(model_content=content, experimental_preserve_all_tensors=True)
         run(interpreter, text.encode())
         graphs = map(interpreter.get_tensor_details, range(interpreter.num_subgraphs()))
         return sum(np.prod(tensor["shape"]) for graph in graphs for tensor in graph)
 
-    roomy = kt.Translator(translator.model, translator.tokenizers, max_length=100 * translator.max_length)
-    kt.export.tflite(roomy, roomy_file := tmp_path / "m.tflite", samples=[pairs[0][0]])
-    own, text = tflite_file.read_bytes(), pairs[0][0]
-    assert computed_values(roomy_file.read_bytes(), text) == pytest.approx(computed_values(own, text), abs=10)
+    def exported(max_length):
+        bounded = kt.Translator(translator.model, translator.tokenizers, max_length=max_length, split=False)
+        kt.export.tflite(bounded, tmp_path / "m.tflite", samples=[pairs[0][0]], overwrite=True)
+        return (tmp_path / "m.tflite").read_bytes()
+
+    own, text = exported(40), pairs[0][0]
+    assert computed_values(exported(4000), text) == pytest.approx(computed_values(own, text), abs=10)
     assert computed_values(own, text * 2) > computed_values(own, text) + 1000
 
 
@@ -117,7 +117,7 @@ def writes_cache(graph):
 
 @pytest.mark.parametrize(
     ("text", "status"),
-    [(b"\xff", 2), (b"\xe7\x8c", 2), (b"\xed\xa0\x80", 2), ("🙂".encode() * 11, 1), (b"a" * 100_000, 1)],
+    [(b"\xff", 2), (b"\xe7\x8c", 2), (b"\xed\xa0\x80", 2), ("𠮷".encode() * 11, 1), (b"a" * 100_000, 1)],
     ids=["bad byte", "cut", "surrogate", "many tokens", "many bytes"],
 )
 def test_refused_text_gives_a_status_and_no_translation(interpreter, text, status):

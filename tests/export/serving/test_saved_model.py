@@ -51,7 +51,7 @@ def test_the_signatures_keep_their_names_types_and_shapes(meta_graph):
             for name, info in tensors.items()
         }
 
-    public = {name: entry for name, entry in meta_graph.signature_def.items() if not name.startswith("__")}
+    public = {name: entry for name, entry in meta_graph.signature_def.items() if not name.startswith("_")}
     found = {name: (describe(entry.inputs), describe(entry.outputs)) for name, entry in public.items()}
     text, translation = {"text": ("string", -1)}, {"translation": ("string", -1)}
     verdict = {"score": ("float32", -1), "status": ("int32", -1)}
@@ -71,7 +71,7 @@ def test_it_translates_like_keras(translator, serve, pairs, signature, beam):
 
 
 def test_n_best_lists_what_keras_lists_and_leaves_the_rest_empty(translator, call, pairs):
-    texts = [*(source for source, _ in pairs[:10]), "", "🙂" * 11]
+    texts = [*(source for source, _ in pairs[:10]), "", "𠮷" * 11]
     outputs = call("n_best", text=texts)
     for index, expected in enumerate(translator.search(texts, 4, n_best=4)):
         found, count = rows(outputs, index), outputs["count"][index]
@@ -109,7 +109,7 @@ def test_score_is_the_penalised_log_probability_of_any_pair(translator, call, pa
 
 def test_score_refuses_either_side_and_leaves_the_rest_of_its_batch_alone(call, pairs):
     text, good = pairs[0]
-    batch = [(text, good), (b"\xff", good), (text, b"\xff"), ("🙂" * 11, good), (text, "🙂" * 25), ("", "")]
+    batch = [(text, good), (b"\xff", good), (text, b"\xff"), ("𠮷" * 11, good), (text, "🙂" * 25), ("", "")]
     outputs = call("score", text=[row[0] for row in batch], translation=[row[1] for row in batch])
     (alone,) = call("score", text=[text], translation=[good])["score"]
     assert outputs["status"].tolist() == [0, 2, 2, 1, 1, 0]
@@ -124,7 +124,7 @@ def test_score_needs_one_translation_for_each_text(call):
 @pytest.mark.parametrize("signature", ["serving_default", "greedy"])
 def test_a_refused_text_leaves_the_rest_of_its_batch_alone(serve, pairs, signature):
     (alone,) = close_to(serve([pairs[0][0]], signature))
-    batch = serve([b"\xff", pairs[0][0], "🙂" * 11, "a" * 100_000, ""], signature)
+    batch = serve([b"\xff", pairs[0][0], "𠮷" * 11, "a" * 100_000, ""], signature)
     assert batch == [("", 0, 2), alone, ("", 0, 1), ("", 0, 1), ("", 0, 0)]
 
 
