@@ -18,7 +18,9 @@ def test_a_stored_model_translates_as_it_did(stored):
     expected = [[(line["translation"], pytest.approx(line["score"], abs=1e-3), line["status"])] for line in recorded]
     translator = load_translator(stored / "run")
     assert translator.search(sources) == expected
-    assert (translator.languages, translator.split) == {"v1": (("zh", "en"), True), "v2": (None, False)}[stored.name]
+    assert (translator.languages, translator.split) == ((None, False) if stored.name == "v2" else (("zh", "en"), True))
+    if stored.name == "v3":
+        assert set(translator.protect) == {"url", "emoji", "placeholder", "markup", "layout"}
 
 
 @pytest.mark.slow
