@@ -44,7 +44,10 @@ PLACEHOLDER = rf"%{_PRINTF_ARGUMENT}?({_PRINTF_NAME}|{_PRINTF_VALUE})|\{{{_FORMA
 
 _NO_BACKTICK = f"[^`{LINE_BREAKS}]"
 _CODE = f"(`{_NO_BACKTICK}+`|``({_NO_BACKTICK}|`{_NO_BACKTICK})+``|```{_NO_BACKTICK}+```)"
-_FENCE = rf"```{_NO_BACKTICK}*[{LINE_BREAKS}]([^`]|`[^`]|``[^`])*```"
+# A fence of four or more backticks may hold one of three.
+_FENCE_ENDS = {"```": "(`{0,2}[^`])*```", "````+": "(`{0,3}[^`])*````+"}
+_FENCE = "|".join(f"{start}{_NO_BACKTICK}*[{LINE_BREAKS}]{end}" for start, end in _FENCE_ENDS.items())
+_OUTSIDE_FENCES = f"{chr(END)}(`{{0,2}}[^`]|{'|'.join(f'{start}[^`]{end}' for start, end in _FENCE_ENDS.items())})*"
 
 _TAG_NAME = r"[\p{L}_][\p{L}0-9_:.\-]*"
 _ATTRIBUTES = r"""(\s+[\p{L}_:@][\p{L}0-9_:.\-]*(\s*=\s*("[^"]*"|'[^']*'|[^\s"'<>=`]+))?)*\s*"""
@@ -59,13 +62,20 @@ def _printf(kind: Kind, pattern: str) -> list[Rule]:
     return [Rule(kind, pattern, before="[^0-9]"), Rule(kind, pattern, after=r"[^\p{Latin}]")]
 
 
+def _element(name: str) -> str:
+    """An element with all that it holds, up to the first closing tag whose name starts with the same two letters."""
+    content = f"([^<]|<+[^/<]|<+/(?i:[^{name[0]}<]|{name[0]}[^{name[1]}<]))*"
+    return rf"<(?i:{name})(\s[^<>]*[^<>/])?>{content}</(?i:{name})>"
+
+
 # The first rule decides, so a tag holds its attributes' URLs, and a URL its percent signs.
 _RULES = {
     "code": [
         # What comes before is read too, since the text between two pieces of code also lies between backticks.
-        Rule(Kind.BREAK, _FENCE, before=f"{chr(END)}([^`]|`[^`]|``[^`]|```[^`]+```)*"),
+        Rule(Kind.BREAK, _FENCE, before=_OUTSIDE_FENCES),
+        *(Rule(Kind.BREAK, _element(name)) for name in ("pre", "script", "style")),
         Rule(Kind.VALUE, _CODE, before=f"{_LINE_START}{_NO_BACKTICK}*({_CODE}{_NO_BACKTICK}+)*"),
-        Rule(Kind.VALUE, "<code>[^<]+</code>"),
+        Rule(Kind.VALUE, _element("code")),
     ],
     "markup": [
         Rule(Kind.EMPTY_TAG, _COMMENT),

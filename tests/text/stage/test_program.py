@@ -49,6 +49,21 @@ def test_a_segment_with_nothing_to_translate_is_copied(staged, text):
     assert staged(text, lambda sentence: "Fish is falling.") == (text, 0, Status.OK)
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```js\nlet a = `one`, b = ``;\n```",
+        "````md\n```\nsome code\n```\n````",
+        "<pre class='a'><code>some code</code></pre>",
+        "<SCRIPT>if (a < b) write('<span>some code</span>');</SCRIPT>",
+        "<style>\nbody { color: red }\n</style>",
+        '<code class="a">some <b>code</b></code>',
+    ],
+)
+def test_each_block_of_code_is_copied_and_the_text_between_them_is_not(staged, block):
+    assert staged(f"one\n{block}\ntwo\n{block}\nthree").text == f"ONE\n{block}\nTWO\n{block}\nTHREE"
+
+
 def test_only_the_chosen_kinds_are_protected(staged):
     text = "14/05/1990\n{a} at www.b.com"
     assert asked(staged, text, protect="none") == ["14/05/1990", "{a} at www.b.com"]
