@@ -21,11 +21,15 @@ _NOT_ALPHANUMERIC = "[^A-Za-z0-9]"
 
 # Chinese puts no space after a URL, so its letters belong to one only where they start a part of it.
 _IN_URL = rf"[^\s<>\"`(){{}}\[\]|“”„‘«»…{CJK}\p{{Extended_Pictographic}}]"
-_URL_PART = rf"({_IN_URL}|\({_IN_URL}*\)|\[{_IN_URL}*\]|[/=#:_][[{CJK}]&&\p{{L}}]+)"
-_URL_END = rf"([{_IN_URL}--[.,;:!?'’*،؟।]]|\({_IN_URL}*\)|[/=#:_][[{CJK}]&&\p{{L}}]+)"
+_URL_FIELD = r"\{[A-Za-z0-9_]+\}"
+_URL_PART = rf"({_IN_URL}|{_URL_FIELD}|\({_IN_URL}*\)|\[{_IN_URL}*\]|[/=#:_][[{CJK}]&&\p{{L}}]+)"
+_URL_END = rf"([{_IN_URL}--[.,;:!?'’*،؟।]]|{_URL_FIELD}|\({_IN_URL}*\)|[/=#:_][[{CJK}]&&\p{{L}}]+)"
 _LABEL = rf"[[\p{{L}}\p{{M}}0-9\-]--[{CJK}]]+"
 _DOMAIN = r"([A-Za-z0-9\-]+\.)+(com|org|net|edu|gov|io|dev|info|de|fr|ru|cn|jp|uk|eu)"
-_URL = rf"([A-Za-z][A-Za-z0-9+]*:/|(?i:www\.){_LABEL}|mailto:|{_DOMAIN}[/:]){_URL_PART}*{_URL_END}"
+# With a path or a port after it, any country's domain is a host, as in `bit.ly/a`, and so is an IP address.
+_HOST = r"([a-z0-9\-]+\.)+[a-z][a-z]/|[0-9]{1,3}(\.[0-9]{1,3}){3,3}(/|:[0-9])"
+# Each gets a rule of its own, since one rule for all would have far larger tables.
+_URL_STARTS = (rf"[A-Za-z][A-Za-z0-9+]*:/|(?i:www\.){_LABEL}|mailto:", f"{_DOMAIN}[/:?#]", _HOST)
 _EMAIL = rf"[[\p{{L}}0-9_]--[{CJK}]][[\p{{L}}\p{{M}}0-9._%+'\-]--[{CJK}]]*@{_LABEL}(\.{_LABEL})+"
 
 _PICTURE = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™‼⁉]]"
@@ -39,6 +43,7 @@ _FIELD = r"[\p{L}0-9_$#/@][\p{L}\p{M}0-9_.\-\[\]]*"
 _FORMAT = rf"([:!,|][^{{}}{LINE_BREAKS}]*)?"
 _BRACES = rf"[$%#]?\{{ ?{_FIELD} ?{_FORMAT}\}}|\{{\{{[^{{}}{LINE_BREAKS}]+\}}\}}|\{{%[^{{}}{LINE_BREAKS}]+%\}}"
 _BRACES += r"|\{\{\{[A-Za-z0-9_. ]+\}\}\}|%[0-9]{1,2}"
+_BRACES += rf"|\$\{{[A-Za-z_][^{{}}{LINE_BREAKS}]*\}}"
 PLACEHOLDER = rf"%{_PRINTF_ARGUMENT}?({_PRINTF_NAME}|{_PRINTF_VALUE})|\{{{_FORMAT}\}}|{_BRACES}"
 """Any placeholder, with no regard to its context."""
 
@@ -50,10 +55,11 @@ _FENCE = "|".join(f"{start}{_NO_BACKTICK}*[{LINE_BREAKS}]{end}" for start, end i
 _OUTSIDE_FENCES = f"{chr(END)}(`{{0,2}}[^`]|{'|'.join(f'{start}[^`]{end}' for start, end in _FENCE_ENDS.items())})*"
 
 _TAG_NAME = r"[\p{L}_][\p{L}0-9_:.\-]*"
-_ATTRIBUTES = r"""(\s+[\p{L}_:@][\p{L}0-9_:.\-]*(\s*=\s*("[^"]*"|'[^']*'|[^\s"'<>=`]+))?)*\s*"""
+_VALUE = r"""("[^"]*"|'[^']*'|[^\s"'<>`]+)"""
+_ATTRIBUTES = rf"(\s+[\p{{L}}_:@][\p{{L}}0-9_:.\-]*(\s*=\s*{_VALUE})?)*\s*"
 _BLOCK = "(?i:br|hr|p|div|li|ul|ol|dl|dt|dd|h[1-6]|table|tr|td|th|blockquote|title|option)"
 _VOID = "(?i:img|input|wbr|meta|area|embed)"
-_COMMENT = r"<!--([^\-]|-[^\-]|--+[^\->])*--+>|<[!?][A-Za-z][^<>]*>"
+_COMMENT = r"<!--([^\-]|-[^\-]|--+[^\->])*--+>|<[!?][A-Za-z][^<>]*>|<\?(php|=)([^?]|\?+[^?>])*\?+>"
 _ENTITY = "&([A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 
 
@@ -83,13 +89,18 @@ _RULES = {
         Rule(Kind.EMPTY_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}/>"),
         Rule(Kind.EMPTY_TAG, f"<{_VOID}{_ATTRIBUTES}>"),
         Rule(Kind.OPENING_TAG, f"<{_TAG_NAME}{_ATTRIBUTES}>|<[0-9]+>"),
+        Rule(Kind.OPENING_TAG, f"<[a-z]+={_VALUE}>"),  # The rich text of games: <color=red>.
         Rule(Kind.CLOSING_TAG, rf"</({_TAG_NAME}|[0-9]+)\s*>"),
         Rule(Kind.VALUE, _ENTITY),
     ],
-    "url": [Rule(Kind.VALUE, _URL), Rule(Kind.VALUE, _DOMAIN, after=_NOT_ALPHANUMERIC)],
-    "email": [Rule(Kind.VALUE, _EMAIL)],
+    # Angle brackets go with the address, since many vocabularies lack them.
+    "url": [
+        *(Rule(Kind.VALUE, f"<?({start}){_URL_PART}*{_URL_END}>?") for start in _URL_STARTS),
+        Rule(Kind.VALUE, rf"{_DOMAIN}(\.[a-z][a-z])?", after=_NOT_ALPHANUMERIC),
+    ],
+    "email": [Rule(Kind.VALUE, f"<?{_EMAIL}>?")],
     "placeholder": [
-        *_printf(Kind.NAME, f"%{_PRINTF_ARGUMENT}{_PRINTF_NAME}"),
+        *_printf(Kind.NAME, f"%{_PRINTF_ARGUMENT}{_PRINTF_NAME}|%{_PRINTF_ARGUMENT}?#@[A-Za-z0-9_]+@"),
         *_printf(Kind.VALUE, f"%{_PRINTF_ARGUMENT}{_PRINTF_VALUE}"),
         *_printf(Kind.ORDERED_NAME, f"%{_PRINTF_NAME}"),
         *_printf(Kind.ORDERED_VALUE, f"%{_PRINTF_VALUE}|%%"),

@@ -64,6 +64,19 @@ def test_each_block_of_code_is_copied_and_the_text_between_them_is_not(staged, b
     assert staged(f"one\n{block}\ntwo\n{block}\nthree").text == f"ONE\n{block}\nTWO\n{block}\nTHREE"
 
 
+@pytest.mark.parametrize(
+    "span",
+    [
+        *["example.com.au", "example.com?a=b", "example.com#top", "bit.ly/3xYz", "192.0.2.1:8080/admin"],
+        *["https://example.org/{id}/edit", "<https://example.org/a>", "<info@example.net>"],
+        *["<a href=/find?a=b>", "<color=red>", "<?php echo $a->b; ?>", "${user.name()}", "%#@files@"],
+    ],
+)
+def test_no_part_of_a_span_reaches_the_model(staged, span):
+    assert asked(staged, f"see {span} now") in (["see X1 now"], ["see [1] now"])
+    assert staged(f"see {span} now").text == f"SEE {span} NOW"
+
+
 def test_only_the_chosen_kinds_are_protected(staged):
     text = "14/05/1990\n{a} at www.b.com"
     assert asked(staged, text, protect="none") == ["14/05/1990", "{a} at www.b.com"]
