@@ -39,6 +39,11 @@ def test_joined_sentences_split_back(sentences):
     assert split_sentences(join_sentences(sentences)) == sentences
 
 
+@pytest.mark.parametrize("sentences", [['"你好。"', '"再见。"', "好。"], ["我喜欢猫...", "他是医生…", "走吧"]])
+def test_chinese_sentences_need_no_space_between_them(sentences):
+    assert split_sentences("".join(sentences)) == sentences
+
+
 def test_a_blank_line_ends_a_sentence_and_a_line_break_does_not():
     assert split_sentences("Title\r\n \r\nOne\nline. ") == ["Title", "One\nline."]
     assert split_sentences(" \n") == []

@@ -19,6 +19,9 @@ def middle_clauses(xp: Arrays, source: Vector, characters: Vector) -> Vector:
     """Return, for each row, the position of the clause that starts nearest to its middle, or 0 if it has only one."""
     before, is_end = xp.previous(characters), source == END
     follows_mark = (before == Character.SPACE) & (xp.previous(before) == Character.CLAUSE_MARK)
+    # Chinese is often typed with ASCII commas, and no space after them.
+    is_cjk = characters == Character.CJK_LETTER
+    follows_mark |= is_cjk & (before == Character.CLAUSE_MARK) & (xp.previous(before) == Character.CJK_LETTER)
     is_stop = follows_mark | (before == Character.CJK_CLAUSE_MARK) | is_end
     ends = xp.positions(source)[is_end]
     middles = (xp.previous(ends) + ends + 1) // 2

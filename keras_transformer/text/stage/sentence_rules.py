@@ -50,6 +50,7 @@ _FIRST_NOT_LOWER = rf"[{_FIRST}--[\p{{Ll}}--\p{{Georgian}}]]"
 _SPACED_END = f"{_STOP}{_ANY_CLOSER}*({_SPACE}+{_ONLY_CLOSER}+)*{_SPACE}+"
 _NO_QUOTE = f'[^"{_LINE_START}]'
 _OUTSIDE_QUOTES = f'{_LINE_START}({_NO_QUOTE}|"{_NO_QUOTE}*")*'
+_END_OUTSIDE_QUOTES = f'{_OUTSIDE_QUOTES}({_FIRM_STOP}|"{_NO_QUOTE}*{_FIRM_STOP}{_ONLY_CLOSER}*"){_ONLY_CLOSER}*'
 _LIST_NUMBER = r"(\d{1,3}(\.\d{1,3})*|[a-h]|[IVX]{1,4}|[ivx]{1,4})"
 
 
@@ -76,14 +77,14 @@ _RULES = [
     Rule(GOES_ON, _FIRST, before=f"{_STOP}[》〉]"),  # The title of a book.
     Rule(GOES_ON, "[とっ]", before=f"{_STOP}{_CJK_CLOSER}+"),  # Japanese quotes with these particles.
     # With no space around it, only the count of straight quotation marks tells whether one opens.
-    Rule(STARTS, '"', before=f"{_OUTSIDE_QUOTES}{_FIRM_STOP}{_ONLY_CLOSER}*", after=f"[^{SPACES}{_LINE_START}]"),
-    Rule(GOES_ON, _FIRST, before=f'{_OUTSIDE_QUOTES}{_FIRM_STOP}{_ONLY_CLOSER}*"'),
+    Rule(STARTS, '"', before=_END_OUTSIDE_QUOTES, after=f"[^{SPACES}{_LINE_START}]"),
+    Rule(GOES_ON, _FIRST, before=f'{_END_OUTSIDE_QUOTES}"'),
     Rule(STARTS, _FIRST_NOT_LOWER, before=_SPACED_END),
     Rule(STARTS, "[»›]", before=_SPACED_END, after=r"[\p{L}\p{N}]"),
     Rule(STARTS, _FIRST, before=f"{_FIRM_STOP}{_ANY_CLOSER}*{_SPACE}+"),
     Rule(STARTS, f"[{_FIRST}--{_CJK_CLOSER}]", before=f"{_FIRM_STOP}{_CJK_CLOSER}*"),
     Rule(STARTS, f"[{_FIRST_NOT_LOWER}--{_CJK_CLOSER}]", before=f"……{_CJK_CLOSER}*"),
-    Rule(STARTS, f"[{_FIRST}&&[{CJK}]]", before=rf"[{CJK}](\.|[!?‼⁇⁈⁉]+)"),
+    Rule(STARTS, f"[{_FIRST}&&[{CJK}]]", before=rf"[{CJK}][.…!?‼⁇⁈⁉]+"),
 ]
 
 

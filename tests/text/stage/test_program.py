@@ -100,6 +100,12 @@ def test_a_sentence_that_is_too_long_is_cut_at_its_clauses(staged):
     assert staged(text, lambda part: part.upper() if len(part) < 20 else None) == (text.upper(), -4, Status.OK)
 
 
+@pytest.mark.parametrize("mark", "，,;—")
+def test_chinese_clauses_need_no_space_between_them(staged, mark):
+    model = {f"下雨了{mark}": "It rains,", "我们回家。": "we go home."}.get
+    assert staged(f"下雨了{mark}我们回家。", model).text == "It rains, we go home."
+
+
 def test_a_span_follows_its_marker(staged):
     model = {"X1 gave X2 a [1] red [2] book.": "Ein [1] rotes [2] Buch bekam X2 von X1."}.get
     assert staged("%1$s gave {b} a <b>red</b> book.", model).text == "Ein <b>rotes</b> Buch bekam {b} von %1$s."
