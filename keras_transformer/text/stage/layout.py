@@ -32,6 +32,11 @@ _LIST_MARKER = (
 # These are markers only if a letter follows at once.
 _TIGHT_MARKER = r"(\d{1,3}[、．]|[一二三四五六七八九十]{1,3}、|[\-–—])"
 _LEAD = f"{_BOUNDARY}({_EDGE}|{_LIST_MARKER})*"
+# One of these alone may be an initial. It is a list's marker if the line before or after starts with one too.
+_CAPITAL_MARKER = r"([A-Z]|[IVX]{2,4})\."
+_BREAK, _IN_LINE = spelt(Kind.BREAK), f"[^{chr(END)}{spelt(Kind.BREAK)}]"
+_LINE_START = f"[{chr(END)}{_BREAK}]{_SPACE}*"
+_NEXT_LINE = f"{_SPACE}{_IN_LINE}*({_BREAK}{_SPACE}*)+"
 
 _NO_LETTER = rf"[^\p{{L}}{_BOUNDARY}]"
 _NO_LETTER_OR_DIGIT = rf"[^\p{{L}}\p{{N}}{_BOUNDARY}]"
@@ -67,9 +72,12 @@ _RULES = {
     "layout": [
         Rule(FIXED, r"\p{L}", before=_LEAD, after=r"\. \p{L}\."),  # "e. g." is no list.
         Rule(LOOSE, _LIST_MARKER, before=_LEAD),
+        Rule(LOOSE, _CAPITAL_MARKER, before=_LINE_START, after=f"{_NEXT_LINE}{_CAPITAL_MARKER}{_SPACE}"),
+        Rule(LOOSE, _CAPITAL_MARKER, before=f"{_LINE_START}{_CAPITAL_MARKER}{_NEXT_LINE}", after=_SPACE),
         Rule(LOOSE, _TIGHT_MARKER, before=_LEAD, after=r"\p{L}"),
         Rule(LOOSE, r"\d{1,3}\.", before=_LEAD, after=rf"[[{CJK}]&&\p{{L}}]"),
         Rule(LOOSE, "……+", after=f"{_EDGE}*{_BOUNDARY}"),  # Few corpora have the Chinese ellipsis.
+        Rule(LOOSE, "[:;]-?[()]+", after=f"{_EDGE}*{_BOUNDARY}"),  # Else only the bracket of a smiley would be.
         *_enclosing(_QUOTE),
         *_enclosing(_BRACKET),
         *_enclosing(_EMPHASIS),

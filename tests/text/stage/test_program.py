@@ -30,6 +30,9 @@ def asked(staged, text, **options):
     [
         ("  One. Two?\r\n\r\n\tThree ", ["One.", "Two?", "Three"]),
         ("1. One\n- two\n• three\n## Four\n> five\n(a) six", ["One", "two", "three", "Four", "five", "six"]),
+        ("A. One\nB. Two\n\nI. Three\nII. Four", ["One", "Two", "Three", "Four"]),
+        ("A. Smith left.\nWe stayed.", ["A. Smith left.", "We stayed."]),
+        ("Thanks :)\nSorry:-( 😀", ["Thanks", "Sorry"]),
         ("“One. Two.”", ["One.", "Two."]),
         ('He said "stop" twice.', ['He said "stop" twice.']),
         ("<i>One.</i> 😀", ["One."]),
