@@ -68,10 +68,11 @@ def _printf(kind: Kind, pattern: str) -> list[Rule]:
     return [Rule(kind, pattern, before="[^0-9]"), Rule(kind, pattern, after=r"[^\p{Latin}]")]
 
 
-def _element(name: str) -> str:
+def _element(kind: Kind, name: str) -> Rule:
     """An element with all that it holds, up to the first closing tag whose name starts with the same two letters."""
     content = f"([^<]|<+[^/<]|<+/(?i:[^{name[0]}<]|{name[0]}[^{name[1]}<]))*"
-    return rf"<(?i:{name})(\s[^<>]*[^<>/])?>{content}</(?i:{name})>"
+    # After a backtick, the tag is only mentioned.
+    return Rule(kind, rf"<(?i:{name})(\s[^<>]*[^<>/])?>{content}</(?i:{name})>", before="[^`]")
 
 
 # The first rule decides, so a tag holds its attributes' URLs, and a URL its percent signs.
@@ -79,9 +80,9 @@ _RULES = {
     "code": [
         # What comes before is read too, since the text between two pieces of code also lies between backticks.
         Rule(Kind.BREAK, _FENCE, before=_OUTSIDE_FENCES),
-        *(Rule(Kind.BREAK, _element(name)) for name in ("pre", "script", "style")),
+        *(_element(Kind.BREAK, name) for name in ("pre", "script", "style")),
         Rule(Kind.VALUE, _CODE, before=f"{_LINE_START}{_NO_BACKTICK}*({_CODE}{_NO_BACKTICK}+)*"),
-        Rule(Kind.VALUE, _element("code")),
+        _element(Kind.VALUE, "code"),
     ],
     "markup": [
         Rule(Kind.EMPTY_TAG, _COMMENT),

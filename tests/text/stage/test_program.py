@@ -37,6 +37,7 @@ def asked(staged, text, **options):
         ('He said "stop" twice.', ['He said "stop" twice.']),
         ("<i>One.</i> 😀", ["One."]),
         ("<p>One</p><p>two<br>three</p>", ["One", "two", "three"]),
+        ("Put `<pre>` first and `</pre>` last.", ["Put X1 first and X2 last."]),
         ("100% sure that a < b", ["100% sure that a < b"]),
         ("Hi {name}, see <b>this</b> now.", ["Hi X1, see [1] this [2] now."]),
         ("One\n```\ncode. More\n```\ntwo", ["One", "two"]),
