@@ -30,10 +30,14 @@ def asked(staged, text, **options):
     [
         ("  One. Two?\r\n\r\n\tThree ", ["One.", "Two?", "Three"]),
         ("1. One\n- two\n• three\n## Four\n> five\n(a) six", ["One", "two", "three", "Four", "five", "six"]),
+        ("A. One\nB. Two\n\nI. Three\nII. Four", ["One", "Two", "Three", "Four"]),
+        ("A. Smith left.\nWe stayed.", ["A. Smith left.", "We stayed."]),
+        ("Thanks :)\nSorry:-( 😀", ["Thanks", "Sorry"]),
         ("“One. Two.”", ["One.", "Two."]),
         ('He said "stop" twice.', ['He said "stop" twice.']),
         ("<i>One.</i> 😀", ["One."]),
         ("<p>One</p><p>two<br>three</p>", ["One", "two", "three"]),
+        ("Put `<pre>` first and `</pre>` last.", ["Put X1 first and X2 last."]),
         ("100% sure that a < b", ["100% sure that a < b"]),
         ("Hi {name}, see <b>this</b> now.", ["Hi X1, see [1] this [2] now."]),
         ("One\n```\ncode. More\n```\ntwo", ["One", "two"]),
@@ -47,6 +51,34 @@ def test_the_model_gets_bare_sentences_and_the_layout_stays(staged, text, senten
 @pytest.mark.parametrize("text", ["", " \n", "-", "***", "2031", "€59.90", "00:01:02,500 --> 00:01:04,000", *SPANS])
 def test_a_segment_with_nothing_to_translate_is_copied(staged, text):
     assert staged(text, lambda sentence: "Fish is falling.") == (text, 0, Status.OK)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```js\nlet a = `one`, b = ``;\n```",
+        "````md\n```\nsome code\n```\n````",
+        "<pre class='a'><code>some code</code></pre>",
+        "<SCRIPT>if (a < b) write('<span>some code</span>');</SCRIPT>",
+        "<style>\nbody { color: red }\n</style>",
+        '<code class="a">some <b>code</b></code>',
+    ],
+)
+def test_each_block_of_code_is_copied_and_the_text_between_them_is_not(staged, block):
+    assert staged(f"one\n{block}\ntwo\n{block}\nthree").text == f"ONE\n{block}\nTWO\n{block}\nTHREE"
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        *["example.com.au", "example.com?a=b", "example.com#top", "bit.ly/3xYz", "192.0.2.1:8080/admin"],
+        *["https://example.org/{id}/edit", "<https://example.org/a>", "<info@example.net>"],
+        *["<a href=/find?a=b>", "<color=red>", "<?php echo $a->b; ?>", "${user.name()}", "%#@files@"],
+    ],
+)
+def test_no_part_of_a_span_reaches_the_model(staged, span):
+    assert asked(staged, f"see {span} now") in (["see X1 now"], ["see [1] now"])
+    assert staged(f"see {span} now").text == f"SEE {span} NOW"
 
 
 def test_only_the_chosen_kinds_are_protected(staged):
@@ -70,6 +102,12 @@ def test_scores_add_up_and_one_refused_sentence_empties_the_text(staged):
 def test_a_sentence_that_is_too_long_is_cut_at_its_clauses(staged):
     text = "when it rains, we stay in; when it stops, we go out."
     assert staged(text, lambda part: part.upper() if len(part) < 20 else None) == (text.upper(), -4, Status.OK)
+
+
+@pytest.mark.parametrize("mark", "，,;—")
+def test_chinese_clauses_need_no_space_between_them(staged, mark):
+    model = {f"下雨了{mark}": "It rains,", "我们回家。": "we go home."}.get
+    assert staged(f"下雨了{mark}我们回家。", model).text == "It rains, we go home."
 
 
 def test_a_span_follows_its_marker(staged):
