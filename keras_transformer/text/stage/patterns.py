@@ -60,6 +60,7 @@ _ATTRIBUTES = rf"(\s+[\p{{L}}_:@][\p{{L}}0-9_:.\-]*(\s*=\s*{_VALUE})?)*\s*"
 _BLOCK = "(?i:br|hr|p|div|li|ul|ol|dl|dt|dd|h[1-6]|table|tr|td|th|blockquote|title|option)"
 _VOID = "(?i:img|input|wbr|meta|area|embed)"
 _COMMENT = r"<!--([^\-]|-[^\-]|--+[^\->])*--+>|<[!?][A-Za-z][^<>]*>|<\?(php|=)([^?]|\?+[^?>])*\?+>"
+_LINK_TEXT, _LINK_TARGET = rf"[^\[\]{_LINE_START}]*", r"\]\(([^()\s]|\([^()\s]*\))+\)"  # Markdown's.
 _ENTITY = "&([A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 
 
@@ -93,6 +94,8 @@ _RULES = {
         Rule(Kind.OPENING_TAG, f"<[a-z]+={_VALUE}>"),  # The rich text of games: <color=red>.
         Rule(Kind.CLOSING_TAG, rf"</({_TAG_NAME}|[0-9]+)\s*>"),
         Rule(Kind.VALUE, _ENTITY),
+        Rule(Kind.OPENING_TAG, r"!?\[", after=f"{_LINK_TEXT}{_LINK_TARGET}"),
+        Rule(Kind.CLOSING_TAG, _LINK_TARGET, before=rf"\[{_LINK_TEXT}"),
     ],
     # Angle brackets go with the address, since many vocabularies lack them.
     "url": [
@@ -107,10 +110,13 @@ _RULES = {
         *_printf(Kind.ORDERED_VALUE, f"%{_PRINTF_VALUE}|%%"),
         Rule(Kind.NAME, _BRACES),
         Rule(Kind.ORDERED_NAME, rf"\{{{_FORMAT}\}}"),
+        Rule(Kind.BREAK, r"\\[nt]", after=r"[^\p{Ll}]"),  # An escaped line break or tab, but not the path C:\new.
     ],
     "emoji": [Rule(Kind.EMOJI, _EMOJI)],
+    # A tab after a word parts two cells. After a list's marker it is only a space.
+    "layout": [Rule(Kind.BREAK, "\t+", before=r"[\p{L}\p{N}]")],
 }
-MAY_HAVE_SPAN = matcher(rf"[%{{<`&@]|[.:][\p{{L}}0-9/\-]|{_PICTURE}|[\ufe0f\u20e3]")
+MAY_HAVE_SPAN = matcher(rf"[%{{<`&@\t\\]|\]\(|[.:][\p{{L}}0-9/\-]|{_PICTURE}|[\ufe0f\u20e3]")
 """No text without one of these has a span of the rules above. Training looks for them first, to save time."""
 _LANGUAGE_TAG = f">>{CODE_CHARACTER}{{1,{LONGEST_CODE}}}<<"
 _SENTENCE_START = rf"({_LINE_START}|\p{{Sentence_Terminal}}[\p{{Pe}}\p{{Pf}}\"]*|<<)\s*"

@@ -40,6 +40,9 @@ def asked(staged, text, **options):
         ("Put `<pre>` first and `</pre>` last.", ["Put X1 first and X2 last."]),
         ("100% sure that a < b", ["100% sure that a < b"]),
         ("Hi {name}, see <b>this</b> now.", ["Hi X1, see [1] this [2] now."]),
+        ("Name\tAge\na)\tone", ["Name", "Age", "one"]),
+        (r"One\nTwo in C:\new", ["One", r"Two in C:\new"]),
+        ("See [this](a_(b).md) and [2] now.", ["See [1] this [2] and [2] now.", "See (1) this (2) and [2] now."]),
         ("One\n```\ncode. More\n```\ntwo", ["One", "two"]),
     ],
 )
