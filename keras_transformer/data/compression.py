@@ -35,7 +35,7 @@ def decompress(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
             if size <= limits.MAX_EXPANSION * (packed.count - _PACKED_CHUNK_BYTES):  # The last chunk may be unused.
                 yield from held_back
                 held_back.clear()
-        if stream.read(CHUNK_BYTES).strip(b"\0"):
+        if any(rest.strip(b"\0") for rest in iter(lambda: stream.read(CHUNK_BYTES), b"")):
             raise EOFError("a later part does not unpack")
     yield from held_back
 

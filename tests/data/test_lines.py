@@ -1,5 +1,6 @@
 import bz2
 import codecs
+import contextlib
 import gzip
 import io
 import lzma
@@ -113,6 +114,13 @@ def test_joined_archives_are_read_whole_and_a_damaged_later_one_is_an_error(pack
     assert lines(packed + packed) == lines(packed + packed + bytes(8)) == LINES * 2
     with pytest.raises(DataError):
         lines(packed + b"?" + packed[1:])
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_a_part_after_long_padding_is_never_lost_in_silence(pack):
+    packed = pack(TEXT.encode())
+    with contextlib.suppress(DataError):
+        assert lines(packed + bytes(200_000) + packed) == LINES * 2
 
 
 @pytest.mark.parametrize("pack", PACKERS)
