@@ -12,7 +12,8 @@ _NUMBERING = {"id", "no", "nr"}  # Also the codes of Indonesian, Norwegian and N
 _REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "context", "score", "quality", "status"}
 _REMARKS |= {"key", "index", "idx", "url", "file", "domain", "category", "split", "date", "author", "license", "label"}
 _PARTNERS = {"source": ("target",), "src": ("tgt", "trg"), "input": ("output",), "原文": ("译文",), "quelle": ("ziel",)}
-_ID = re.compile(r"(?=.*\d)[\w#:/.-]+", re.ASCII)
+_ID = re.compile(r"(?=.*\d)[\w#:/.+-]+", re.ASCII)
+_CREDIT = re.compile(r"CC[- ]?(BY|0)\b")  # Tatoeba's licence has ManyThings put one on every row.
 _TAG = re.compile(r"([a-z]{2,3}|[A-Z]{2,3})([_-]\w{2,4}){0,2}", re.ASCII)
 
 
@@ -44,7 +45,9 @@ def text_columns(names: Sequence[str], rows: Rows) -> list[int]:
     if len(used) == 2:  # With nothing else to choose, numbers are text too: a model may learn to spell them out.
         return [place for place in used if not _is_id_or_tag(names[place], columns[place])]
     texts = [place for place in used if kind_of_column(columns[place]) == "text"]
-    return [place for place in texts if not _is_remark(names[place], columns[place])]
+    texts = [place for place in texts if not _is_remark(names[place], columns[place])]
+    likelier = [place for place in texts if not _is_mostly_ids_or_credits(columns[place])]
+    return likelier if len(likelier) > 1 else texts
 
 
 def evident_columns(names: Sequence[str], rows: Rows = ()) -> tuple[int, int] | None:
@@ -83,6 +86,11 @@ def _is_remark(name: str, values: list[str]) -> bool:
     if not _NUMBERING.isdisjoint(words_of(name)):  # Only sentences show that `id` is Indonesian.
         return not language_of_label(name) or not any(" " in value for value in values)
     return is_language_tag(name) or not _REMARKS.isdisjoint(words_of(name))
+
+
+def _is_mostly_ids_or_credits(values: list[str]) -> bool:
+    """An export may have `NaN` or `#N/A` for a few of them."""
+    return sum(kind_of_value(value) == "number" or bool(_CREDIT.match(value)) for value in values) * 2 > len(values)
 
 
 def _belong_together(source: str, target: str) -> bool:

@@ -32,7 +32,7 @@ def test_opus_files_are_aligned_in_the_direction_asked_for(read):
 def test_the_one_corpus_is_found_among_notes_and_what_macos_adds(read):
     text = "".join(f"{source}\t{target}\tCC-BY 2.0 Attribution: someone\n" for source, target in PAIRS)
     files = {"fra/": "", "fra/_about.txt": "About", "fra/fra.txt": text, "__MACOSX/fra/._fra.txt": "\0"}
-    assert read("fra-eng.zip", zipped(files), columns="1,2") == (PAIRS, {})
+    assert read("fra-eng.zip", zipped(files)) == (PAIRS, {})
 
 
 @pytest.mark.parametrize(

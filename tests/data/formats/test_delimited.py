@@ -172,3 +172,9 @@ def test_ids_scores_and_tags_are_never_the_text(read, top, row):
 def test_the_advice_for_three_texts_names_columns_of_text(read):
     with pytest.raises(DataError, match="such as --columns 2,4"):
         read("pairs.tsv", "1\ta cat\t7\tun chat\teine Katze\n2\ta dog\t8\tun chien\tein Hund\n")
+
+
+@pytest.mark.parametrize("odd", ["\\N", "NaN", "#N/A", "1.01E+02"])
+def test_one_odd_id_does_not_make_its_column_text(read, odd):
+    text = "".join(f"{id}\t{source}\t9\t{target}\n" for id, (source, target) in zip([1, odd, 3], PAIRS, strict=True))
+    assert read("pairs.tsv", text) == (PAIRS, {})
