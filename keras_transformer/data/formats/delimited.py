@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
+from keras_transformer.data.columns import names_among
 from keras_transformer.data.files import InputFile
-from keras_transformer.data.formats.header import Cells, find_header
+from keras_transformer.data.formats.header import Cells, find_header, names_columns
 from keras_transformer.data.formats.quoting import quotes_are_syntax, split_rows
 from keras_transformer.data.formats.table import TableReader, take_sample, usual
 from keras_transformer.data.limits import MAX_LINE_CHARACTERS, MAX_LINES_IN_CELL
@@ -81,7 +82,9 @@ def _fit(separator: str, file: InputFile, lines: list[tuple[int, str]], options:
     later_cells = [cell for _, cells in rows if len(cells) == width for cell in cells[1:]]
     tightness = sum(not cell.startswith(" ") for cell in later_cells) / len(later_cells)
     is_prose = tightness < 0.5 and separator in (",", ";") and file.suffix != "csv"
-    has_header = find_header(rows, replace(options, header=None)) is not None
+    # Names are needed: a wrong separator may split one row only, which is then unlike the others, as a header is.
+    _, header = find_header(rows, replace(options, header=None)) or (0, [])
+    has_header = names_columns(header) or bool(header and names_among(options.columns))
     if not has_header and (is_prose or evenness < (0.5 if separator == "\t" else 0.6)):
         return ()
     return has_header, evenness + (tightness >= 0.5), tightness, -titles

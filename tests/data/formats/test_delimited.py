@@ -178,3 +178,9 @@ def test_the_advice_for_three_texts_names_columns_of_text(read):
 def test_one_odd_id_does_not_make_its_column_text(read, odd):
     text = "".join(f"{id}\t{source}\t9\t{target}\n" for id, (source, target) in zip([1, odd, 3], PAIRS, strict=True))
     assert read("pairs.tsv", text) == (PAIRS, {})
+
+
+def test_a_row_that_only_a_wrong_separator_splits_is_not_a_header(read):
+    pairs = [("a cat", "eine Katze"), ("Yes, sir.", "Ja, mein Herr."), ("2020", "2020")]
+    assert read("pairs.csv", "".join(f"{source};{target}\n" for source, target in pairs)) == (pairs, {})
+    assert read("pairs.csv", "0;a | b;a | c\n1;2020;2020\n", columns="2,3")[0] == [("a | b", "a | c"), pairs[2]]
