@@ -15,7 +15,9 @@ from keras_transformer.documents.segments import Passage, Segment
 from keras_transformer.documents.source import Source
 
 # CHARSET is what a template has in place of an encoding.
-DECLARATION = re.compile(r'^"Content-Type: *text/plain; *charset=(?!CHARSET)([\w.-]+)', re.MULTILINE | re.IGNORECASE)
+DECLARATION = re.compile(
+    r'^(?:msgstr *)?"(?:.*?\\n)??Content-Type: *text/plain; *charset=(?!CHARSET)([\w.-]+)', re.MULTILINE | re.IGNORECASE
+)
 
 _MAX_PLURAL_FORMS = 10
 _STRING = r'"(?:[^"\\]++|\\[ntrabfv"\\0-7x])*+"'

@@ -99,3 +99,10 @@ def test_a_corpus_gets_no_drafts():
     content = translate("po", TEMPLATE, language="de").encode()
     assert [pair[1:] for pair in po.pairs(content, "f") if pair[2]] == [("Open", "Theirs")]
     assert po.languages(content, "f") == (None, "de")
+
+
+@pytest.mark.parametrize("start", ['""\n"', '"', '"Language: de\\n'])
+def test_the_declared_charset_is_found_wherever_the_header_breaks_its_lines(start):
+    header = f'msgid ""\nmsgstr {start}Content-Type: text/plain; charset=ISO-8859-1\\n"\n\n'
+    text = translate("po", f'{header}msgid "café"\nmsgstr ""\n'.encode("latin-1"))
+    assert text == header.replace("ISO-8859-1", "UTF-8") + '#, fuzzy\nmsgid "café"\nmsgstr "CAFé"\n'
