@@ -46,7 +46,7 @@ def text_columns(names: Sequence[str], rows: Rows) -> list[int]:
         return [place for place in used if not _is_id_or_tag(names[place], columns[place])]
     texts = [place for place in used if kind_of_column(columns[place]) == "text"]
     texts = [place for place in texts if not _is_remark(names[place], columns[place])]
-    likelier = [place for place in texts if not _is_mostly_ids_or_credits(columns[place])]
+    likelier = [place for place in texts if read_label(names[place]) or not _is_mostly_ids_or_credits(columns[place])]
     return likelier if len(likelier) > 1 else texts
 
 

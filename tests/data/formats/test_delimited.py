@@ -184,3 +184,8 @@ def test_a_row_that_only_a_wrong_separator_splits_is_not_a_header(read):
     pairs = [("a cat", "eine Katze"), ("Yes, sir.", "Ja, mein Herr."), ("2020", "2020")]
     assert read("pairs.csv", "".join(f"{source};{target}\n" for source, target in pairs)) == (pairs, {})
     assert read("pairs.csv", "0;a | b;a | c\n1;2020;2020\n", columns="2,3")[0] == [("a | b", "a | c"), pairs[2]]
+
+
+def test_a_column_named_for_a_language_is_text_though_most_of_it_is_numbers(read):
+    pairs = [("1", "un"), ("2", "deux"), ("a half", "un demi")]
+    assert read("pairs.csv", "en,fr,checker\n" + "".join(f"{en},{fr},Ann Lee\n" for en, fr in pairs)) == (pairs, {})
