@@ -19,7 +19,7 @@ ATTRIBUTE = re.compile(r"""[\s"'/](?P<name>[^\s"'/=>]++)\s*+=\s*+(?P<value>"[^"]
 # The tags of templates, links that a site generator resolves, and addresses. They keep
 # their spelling, since an escape would break them.
 _VERBATIM = re.compile(
-    r"(?P<statement>\{%[^{}]*%\})|\{\{[^{}]*\}\}"
+    r"(?P<statement>\{%[^{}]*%\}|<%(?!=)(?:(?!<%)[\s\S])*?%>)|\{\{[^{}]*\}\}|<%=(?:(?!<%)[\s\S])*?%>"
     r"|(?<!\\)(?:\[\[[^\[\]]+\]\]|\[[^\[\]]+\]\[[^\[\]]*\])"
     r"|(?:https?://|www\.)[\w#%&+,./:;=?@~-]*[\w/=]",
     re.ASCII,
@@ -154,7 +154,7 @@ def _attributes(source: Source, tag: Token, offset: int) -> Iterator[Passage]:
     wanted = elements.text_attributes(tag)
     for match in ATTRIBUTE.finditer(source.text, tag.start, tag.end):
         value = tag.attributes.get(match["name"].lower(), "")
-        if match["name"].lower() in wanted and value and not re.search(r"\{[{%]|<\?", value):
+        if match["name"].lower() in wanted and value and not re.search(r"\{[{%]|<[?%]", value):
             start, end = match.span("value")
             yield Passage(start - offset, end - offset, source.line_at(start), [collapse_white_space([value])], write)
 

@@ -15,6 +15,7 @@ HTML = [
     '<meta name="description" content="«a page»"><meta name="viewport" content="width=device-width">',
     "<ul><li>«one» <code>never closed<li>«two»</ul><select><option value=r>«red»<option>«green»</select>",
     "<p>«hello» {{ user.name }}{% if a %} «again»{% endif %} «at» https://example.com/a?b=c&d</p>",
+    '<p><% if (a > b) { %>«hello» <%= user.name %><% } %> <img alt="<%= photo.title %>"></p>',
 ]
 MARKDOWN = [
     "---\ntitle: keep\n---\n# «head» {#keep}\n\n«text»\n\n---\n«between rules»\n---\n",
