@@ -89,13 +89,14 @@ def _segment(text: str, dialect: Dialect) -> Segment:
 
     parts = find_markup([text], dialect.tag, tag)
     parts = find_markup(parts, re.compile(r"(?<! ) *\n"), lambda match: Markup(match[0], Role.BREAK, "line"))
-    return mark_wraps([dialect.unescape(part) if isinstance(part, str) else part for part in parts], full_line=0)
+    parts = [dialect.unescape(part) if isinstance(part, str) else part for part in parts]
+    return mark_wraps(parts, full_line=0, is_speech=True)
 
 
 def _continues(cue: _Cue, next_cue: _Cue) -> bool:
     """A tag ends with its cue, so the words of a cue with tags have to stay in it."""
     has_tags = any(isinstance(part, Markup) and part.name != "line" for part in [*cue.segment, *next_cue.segment])
-    return not has_tags and goes_on(cue.segment, next_cue.segment, full_line=math.inf)
+    return not has_tags and goes_on(cue.segment, next_cue.segment, full_line=math.inf, is_speech=True)
 
 
 def _passage(source: Source, cues: list[_Cue], dialect: Dialect) -> Passage:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 
 from keras_transformer.documents.segments import Markup, Role, Segment, find_markup, joined
+from keras_transformer.text.sentences import split_sentences
 
 _SENTENCE_END = re.compile(r"""[.!?:…。！？：؟।♪)\]]["'”’»」』]?$""")
 _WORD_START = re.compile(r"""["'“‘«「$]?\w""")
@@ -32,7 +33,7 @@ def unwrap(segment: Segment) -> Segment:
     return joined(parts)
 
 
-def mark_wraps(segment: Segment, full_line: int) -> Segment:
+def mark_wraps(segment: Segment, full_line: int, *, is_speech: bool = False) -> Segment:
     """Make a WRAP of each line break, a BREAK named "line", that a sentence goes on past."""
     marked = list(segment)
     breaks = [index for index, part in enumerate(segment) if isinstance(part, Markup) and part.name == "line"]
@@ -40,16 +41,19 @@ def mark_wraps(segment: Segment, full_line: int) -> Segment:
     lines = [segment[start + 1 : end] for start, end in itertools.pairwise(bounds)]
     for index, (before, after) in zip(breaks, itertools.pairwise(lines), strict=True):
         line_break = segment[index]
-        if isinstance(line_break, Markup) and goes_on(before, after, full_line):
+        if isinstance(line_break, Markup) and goes_on(before, after, full_line, is_speech=is_speech):
             marked[index] = dataclasses.replace(line_break, role=Role.WRAP)
     return marked
 
 
-def goes_on(line: Segment, next_line: Segment, full_line: float) -> bool:
+def goes_on(line: Segment, next_line: Segment, full_line: float, *, is_speech: bool = False) -> bool:
     """Tell whether a sentence goes on in the next line. A line of `full_line` columns was broken for being full."""
     before, after = _as_read(line).strip(), _as_read(next_line)
-    if not before or _SENTENCE_END.search(before) or not _WORD_START.match(after):
+    if not before or not _WORD_START.match(after):
         return False
+    if _SENTENCE_END.search(before):
+        # Speech goes on after "Mr.", but a program means the break after "Inc." in its copyright line.
+        return is_speech and before.endswith(".") and split_sentences(f"{before} X")[-1] != "X"
     return after[0].islower() or before.endswith((",", "，", "、")) or _columns(before) >= full_line
 
 

@@ -59,3 +59,8 @@ def test_a_models_output_becomes_no_tag_and_no_cue():
     (text,) = translate("vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHello.\n", lambda _: SYNTAX).splitlines()[3:]
     assert html.unescape(text) == SYNTAX
     assert not {"<", ">"} & set(text)
+
+
+def test_an_abbreviation_at_the_end_of_a_line_ends_no_sentence():
+    source = srt("We met Mr.\nSmith and Dr.", "Jones.\nThey left.")
+    assert list(read("srt", source).texts()) == ["We met Mr. Smith and Dr. Jones.", "They left."]
