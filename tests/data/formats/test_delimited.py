@@ -172,3 +172,20 @@ def test_ids_scores_and_tags_are_never_the_text(read, top, row):
 def test_the_advice_for_three_texts_names_columns_of_text(read):
     with pytest.raises(DataError, match="such as --columns 2,4"):
         read("pairs.tsv", "1\ta cat\t7\tun chat\teine Katze\n2\ta dog\t8\tun chien\tein Hund\n")
+
+
+@pytest.mark.parametrize("odd", ["\\N", "NaN", "#N/A", "1.01E+02"])
+def test_one_odd_id_does_not_make_its_column_text(read, odd):
+    text = "".join(f"{id}\t{source}\t9\t{target}\n" for id, (source, target) in zip([1, odd, 3], PAIRS, strict=True))
+    assert read("pairs.tsv", text) == (PAIRS, {})
+
+
+def test_a_row_that_only_a_wrong_separator_splits_is_not_a_header(read):
+    pairs = [("a cat", "eine Katze"), ("Yes, sir.", "Ja, mein Herr."), ("2020", "2020")]
+    assert read("pairs.csv", "".join(f"{source};{target}\n" for source, target in pairs)) == (pairs, {})
+    assert read("pairs.csv", "0;a | b;a | c\n1;2020;2020\n", columns="2,3")[0] == [("a | b", "a | c"), pairs[2]]
+
+
+def test_a_column_named_for_a_language_is_text_though_most_of_it_is_numbers(read):
+    pairs = [("1", "un"), ("2", "deux"), ("a half", "un demi")]
+    assert read("pairs.csv", "en,fr,checker\n" + "".join(f"{en},{fr},Ann Lee\n" for en, fr in pairs)) == (pairs, {})
