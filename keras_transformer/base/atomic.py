@@ -1,5 +1,6 @@
 """Write a file or a folder so that a reader, or a restart after a crash, sees all of it or none."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -17,10 +18,14 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path of the same name. What the block leaves there replaces `path` on success."""
     path = Path(path)
     if str(path.absolute().parent) in _STREAM_FOLDERS or (path.exists() and not (path.is_file() or path.is_dir())):
-        yield path  # A device, a pipe, or the file behind /dev/stdout must not be replaced.
+        with writing_to(path):
+            yield path  # A device, a pipe, or the file behind /dev/stdout must not be replaced.
         return
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except FileExistsError as error:  # "File exists" would read as if the output did.
+        raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), error.filename) from error
     try:
         with writing_to(path), scratch_folder(path.parent) as scratch:
             draft = scratch / path.name

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from keras_transformer.base.destinations import check_output
 from keras_transformer.base.terminal import say
 from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
@@ -33,6 +34,7 @@ def attention(
     """Draw what a model attends to in one sentence, and print the translation."""
     if out.suffix.lower() not in (".png", ".svg") or out.is_dir():
         raise SettingsError(f"--out {out} is not a picture's name. Name a .png or .svg file.")
+    check_output(out, [model])
     translator = ModelOptions(target_language, prompt, no_split, modules).open_keras(model)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It reports on its font cache and on fonts' weights.
     from keras_transformer.inspection.heat_maps import draw_attention

@@ -1,6 +1,5 @@
 """`data dump` and `data check`: look at a corpus before training on it."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -8,6 +7,7 @@ import typer
 from keras_transformer.base.terminal import printable, printable_json, progress_bar, say
 from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.commands import add_command
+from keras_transformer.cli.results import opened_output
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import SkipReport
 
@@ -28,8 +28,9 @@ def dump(
     """Print the pairs as they are read, as JSON lines."""
     skipped = SkipReport()
     pairs = corpus.CorpusFlags(columns, encoding, separator, quoting, header).open(data, source, target, tfds)
-    for row in pairs.rows(skipped):
-        sys.stdout.write(f'{{"source": {printable_json(row.source)}, "target": {printable_json(row.target)}}}\n')
+    with opened_output(None, [*(data or ()), *(source or ()), *(target or ())]) as file:
+        for row in pairs.rows(skipped):
+            file.write(f'{{"source": {printable_json(row.source)}, "target": {printable_json(row.target)}}}\n')
     for line in skipped.summary():
         say(line)
 

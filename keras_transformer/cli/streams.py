@@ -1,19 +1,23 @@
 """The standard streams of the command's own process, any of which its caller may have closed."""
 
 import errno
+import fcntl
 import io
 import os
 import sys
 from typing import Any
 
+from keras_transformer.errors import DataError
+
 
 def prepare_streams() -> None:
-    """Make the output UTF-8, the use of a closed input or output an OSError, and lost messages harmless."""
+    """Make the output UTF-8, the use of a closed input or output a clear error, and lost messages harmless."""
     # A new file gets the lowest free number. With 1 or 2, it would receive what native code prints.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
-    if sys.stdin is None:
+    # `nohup` leaves an input that is open only for writing.
+    if sys.stdin is None or fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY:
         sys.stdin = io.TextIOWrapper(io.BufferedReader(_Closed("Standard input")), "utf-8")
     if sys.stdout is None:
         sys.stdout = io.TextIOWrapper(_Closed("Standard output"), write_through=True)
@@ -36,7 +40,8 @@ class _Closed(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        raise OSError(errno.EBADF, f"{self.name} is closed. Leave it open, or name a file with --input")
+        # The readers would take any other error for a damaged file.
+        raise DataError(f"{self.name} is closed. Leave it open, or name a file with --input.")
 
     def write(self, content: Any) -> int:
         if not len(content):

@@ -1,7 +1,6 @@
 """`translate`: one line out for each line in, or a document with its text translated."""
 
 import io
-import json
 import os
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from keras_transformer.base.model_paths import locate_model, packaged_starter
-from keras_transformer.base.terminal import say
+from keras_transformer.base.terminal import printable_json, say
 from keras_transformer.cli.corpus_options import Encoding
 from keras_transformer.cli.model_options import (
     Beam,
@@ -160,4 +159,4 @@ def _texts(text: str, split: bool) -> list[str]:
 
 def _as_json(found: list[Translation], n_best: bool) -> str:
     entries = [{"translation": text, "score": score, "status": int(status)} for text, score, status in found]
-    return json.dumps({**entries[0], "n_best": entries} if n_best else entries[0], ensure_ascii=False)
+    return printable_json({**entries[0], "n_best": entries} if n_best else entries[0])

@@ -68,6 +68,7 @@ def test_a_refused_segment_is_named_and_the_rest_is_written(cli):
         (["run", "--output", "run/run.json"], "training run"),
         (["--output", "served/variables/v"], "SavedModel"),
         (["--output", "link"], "model"),
+        (["--output", "a.txt/b.txt"], "a.txt: Not a directory"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(cli, arguments, expected):
@@ -91,3 +92,21 @@ def test_a_redirection_does_not_hide_that_the_output_is_the_input(monkeypatch, s
         patch.setattr(sys, stream, file)
         assert main.run(["translate", flag, "a.txt"]) == 1
     assert Path("a.txt").read_text() == CUE
+
+
+def test_dump_does_not_append_to_its_corpus(monkeypatch):
+    Path("a.tsv").write_text("猫\tcat\n", encoding="utf-8")
+    with Path("a.tsv").open("a") as file, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", file)
+        assert main.run(["data", "dump", "--data", "a.tsv"]) == 1
+    assert Path("a.tsv").read_text(encoding="utf-8") == "猫\tcat\n"
+
+
+def test_a_picture_of_attention_does_not_replace_a_runs_curves(cli):
+    assert "training run" in cli("attention", "run", "a", "--out", "run/curves.png").stderr
+
+
+def test_json_escapes_terminal_controls_and_loses_none(cli):
+    text = "`a\x1b[2Jb\x9b2Jc\u202ed`"
+    line = cli("translate", "--text", text, "--json").stdout.removesuffix("\n")
+    assert line.isprintable() and json.loads(line)["translation"] == text
