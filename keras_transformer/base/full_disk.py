@@ -5,6 +5,9 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+from keras_transformer.base.scratch import scratch_folder
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -22,10 +25,13 @@ def writing_to(place: object) -> Iterator[None]:
 
 @contextmanager
 def temporary_folder() -> Iterator[str]:
-    """Yield a new folder in the system's temporary one, which is the place to blame if the block fills it."""
+    """Yield a new folder in the system's temporary one, which is the place to blame if the block fills it.
+
+    It may hold a whole model, so one that a killed process left is removed by the next.
+    """
     try:
-        with writing_to(tempfile.gettempdir()), tempfile.TemporaryDirectory() as folder:
-            yield folder
+        with writing_to(tempfile.gettempdir()), scratch_folder(Path(tempfile.gettempdir())) as folder:
+            yield str(folder)
     except OSError as error:
         if error.errno not in NO_SPACE:
             raise
