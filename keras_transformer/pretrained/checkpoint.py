@@ -13,7 +13,13 @@ from keras_transformer.pretrained.weights import Weights, read_safetensors
 
 _WEIGHT_FILES = {"model.safetensors": read_safetensors, "pytorch_model.bin": read_torch_file}
 # What the importers read from config.json besides a model's shape, which each checks for itself.
-_CONFIG_KINDS: dict[str, Any] = {"model_type": str, "architectures": list[str], "id2label": dict, "num_labels": int}
+_CONFIG_KINDS: dict[str, Any] = {
+    "model_type": str,
+    "architectures": list[str],
+    "id2label": dict,
+    "num_labels": int,
+    "task_specific_params": dict,
+}
 
 
 class Checkpoint:

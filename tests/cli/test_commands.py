@@ -90,6 +90,8 @@ def test_export_replaces_a_file_only_when_forced(cli, cli_process, model_file, p
         ("train --source one.txt --target pairs.tsv --out run", ["one.txt", "1", "pairs.tsv", "2"]),
         ("train --data pairs.tsv --columns 1,3 --out run", ["pairs.tsv", "3"]),
         ("train --data pairs.tsv --set droput=0.1 --out run", ['Did you mean "dropout"']),
+        ("train --data pairs.tsv --set inner_width=1000000 --out run", ["inner_width must be at most 262,144"]),
+        ("train --data pairs.tsv --set encoder_layers=1000000 --out run", ["encoder_layers must be at most 1,000"]),
         ("train --data pairs.tsv --config missing.toml --out run", ["missing.toml"]),
         ("train --data pairs.tsv --steps 1 --minutes 1 --out run", ["steps and minutes"]),
         ("train --data pairs.tsv --out .", ["no run to resume"]),

@@ -112,6 +112,8 @@ def test_the_fused_loss_has_the_bias_and_the_first_token(marian, marian_original
         ("config.json", {"decoder_ffn_dim": 8}, "decoder_ffn_dim differ"),
         ("config.json", {"d_model": "wide"}, "d_model must be a whole number"),
         ("config.json", {"d_model": 8}, "model.shared.weight has the shape"),
+        ("config.json", {"encoder_layers": 10**6}, "encoder_layers must be at most 1,000"),
+        ("config.json", {"encoder_layers": 1000}, "but the weights have"),
         ("config.json", {"eos_token_id": 77}, "eos_token_id 77"),
         ("vocab.json", {"new": 5}, '"new" both have the id 5'),
         ("vocab.json", {"new": 5000}, '"new" has the id 5000'),
