@@ -24,18 +24,25 @@ def writing_to(place: object) -> Iterator[None]:
 
 
 @contextmanager
-def temporary_folder() -> Iterator[str]:
-    """Yield a new folder in the system's temporary one, which is the place to blame if the block fills it.
-
-    It may hold a whole model, so one that a killed process left is removed by the next.
-    """
+def writing_temporary_files() -> Iterator[None]:
+    """Blame the system's temporary folder if the block runs out of disk space."""
     try:
-        with writing_to(tempfile.gettempdir()), scratch_folder(Path(tempfile.gettempdir())) as folder:
-            yield str(folder)
+        with writing_to(tempfile.gettempdir()):
+            yield
     except OSError as error:
         if error.errno not in NO_SPACE:
             raise
         raise OSError(error.errno, error.strerror, f"The temporary folder {tempfile.gettempdir()} (TMPDIR)") from error
+
+
+@contextmanager
+def temporary_folder() -> Iterator[str]:
+    """Yield a new folder in the system's temporary one.
+
+    It may hold a whole model, so one that a killed process left is removed by the next.
+    """
+    with writing_temporary_files(), scratch_folder(Path(tempfile.gettempdir())) as folder:
+        yield str(folder)
 
 
 def _lack_of_space(error: BaseException | None) -> int | None:

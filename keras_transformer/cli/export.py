@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 from keras_transformer.base.terminal import say
+from keras_transformer.cli.glossary_file import open_glossary
 from keras_transformer.cli.model_options import Glossary, Imports, NoSplit, Prompt, Protect, TargetLanguage
-from keras_transformer.cli.models import ModelOptions, read_glossary
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -41,7 +42,7 @@ def export(
         raise SettingsError("--quantize is for --format tflite or web. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
-    options = ModelOptions(target_language, prompt, no_split, modules, protect, read_glossary(glossary))
+    options = ModelOptions(target_language, prompt, no_split, modules, protect, open_glossary(glossary))
     translator = options.open_keras(model)
     from keras_transformer import export as writers
 

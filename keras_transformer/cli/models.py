@@ -2,19 +2,20 @@
 
 import importlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_transformer.base.quiet import import_tensorflow
-from keras_transformer.data.skipped import Skipped
-from keras_transformer.errors import DataError, SettingsError, first_line
-from keras_transformer.text.stage.glossary import NO_GLOSSARY, checked_terms, glossary_of
+from keras_transformer.cli.glossary_file import read_terms
+from keras_transformer.errors import SettingsError, first_line
+from keras_transformer.text.stage.glossary import NO_GLOSSARY, glossary_of
 from keras_transformer.text.stage.patterns import checked_kinds
 from keras_transformer.text.target_languages import check_one_prompt
 
 if TYPE_CHECKING:
+    from keras_transformer.data.corpus import Corpus
     from keras_transformer.runtime.text_translator import TextTranslator
     from keras_transformer.translator.translator import Translator
 
@@ -28,7 +29,7 @@ class ModelOptions:
     no_split: bool
     modules: Sequence[str] | None
     protect: str | None = None
-    glossary: Mapping[str, str] | None = None
+    glossary: "Corpus | None" = None
 
     def __post_init__(self) -> None:
         check_one_prompt(self.target_language, self.prompt)
@@ -72,20 +73,7 @@ class ModelOptions:
         if self.protect is not None:
             translator.protect = self.protect
         if self.glossary is not None:
-            translator.glossary = glossary_of(self.glossary, translator.glossary)
+            translator.glossary = glossary_of(read_terms(self.glossary, translator.languages), translator.glossary)
         # On a model that is stored with split=False, this refuses both.
         translator.stage(protect=self.protect, text="")
         return translator
-
-
-def read_glossary(file: Path | None, encoding: str | None = None) -> dict[str, str] | None:
-    """Read a corpus of terms. Unlike in training, a row that cannot be used is an error."""
-    from keras_transformer.data.corpus import read_pairs
-
-    def refuse(row: Skipped) -> None:
-        raise DataError(f"{row.file}, line {row.line}: {row.reason}. Correct or remove this row of the glossary.")
-
-    if file is None:
-        return None
-    rows = read_pairs(file, encoding=encoding).rows(refuse)
-    return checked_terms((row.source, row.target, f"{row.file}, line {row.line}: ") for row in rows)

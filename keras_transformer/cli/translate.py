@@ -11,6 +11,7 @@ import typer
 from keras_transformer.base.model_paths import locate_model, packaged_starter
 from keras_transformer.base.terminal import printable_json, say
 from keras_transformer.cli.corpus_options import Encoding
+from keras_transformer.cli.glossary_file import open_glossary
 from keras_transformer.cli.model_options import (
     Beam,
     Glossary,
@@ -21,7 +22,7 @@ from keras_transformer.cli.model_options import (
     Protect,
     TargetLanguage,
 )
-from keras_transformer.cli.models import ModelOptions, read_glossary
+from keras_transformer.cli.models import ModelOptions
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import SearchOptions, choose_beam
@@ -97,7 +98,7 @@ def translate(
     prefixes = prefix if prefix_file is None else list(read_lines(prefix_file, encoding=encoding))
     count = 1 if n_best is None else n_best
     choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
-    model_options = ModelOptions(target_language, prompt, no_split, modules, protect, read_glossary(glossary, encoding))
+    model_options = ModelOptions(target_language, prompt, no_split, modules, protect, open_glossary(glossary, encoding))
     source = (input_file or sys.stdin) if text is None else None
     with opened_output(output, [source, prefix_file, glossary, model, *map(Path, modules or ())]) as file:
         opened = model_options.open(model or packaged_starter())

@@ -8,6 +8,7 @@ from typing import Any
 
 from xopen import xopen
 
+from keras_transformer.base.full_disk import NO_SPACE
 from keras_transformer.data import limits
 from keras_transformer.errors import DataError, first_line
 
@@ -68,9 +69,9 @@ def explaining_damage(name: str) -> Iterator[None]:
     """Report any error as damage: each library that unpacks a file has its own ways to fail."""
     try:
         yield
-    except DataError:
-        raise
     except Exception as error:
+        if isinstance(error, DataError) or getattr(error, "errno", None) in NO_SPACE:
+            raise
         cause = first_line(error.__cause__ or error)
         raise DataError(f"{name} is damaged or cut short ({cause}). Save or download it again.") from None
 

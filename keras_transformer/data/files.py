@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from keras_transformer.base.full_disk import NO_SPACE, writing_temporary_files
 from keras_transformer.data.compression import CHUNK_BYTES, decompress
 from keras_transformer.data.limits import MAX_WHOLE_FILE_BYTES
 from keras_transformer.errors import DataError
@@ -67,9 +68,9 @@ class InputFile:
         """Copy to a file with no name, which the system frees however the process ends."""
         copy = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, copy.close)
-        with self._path.open("rb") as pipe:
+        with self._path.open("rb") as pipe, writing_temporary_files():
             shutil.copyfileobj(pipe, copy)
-        copy.flush()
+            copy.flush()
         return copy
 
     @contextmanager
@@ -79,6 +80,8 @@ class InputFile:
         except FileNotFoundError:
             raise DataError(f"{self.name} does not exist. Check the path.") from None
         except OSError as error:
+            if error.errno in NO_SPACE:
+                raise
             raise DataError(f"{self.name} cannot be read: {error.strerror or error}.") from None
 
 

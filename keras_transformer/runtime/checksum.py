@@ -11,6 +11,7 @@ TFLITE_MARK = b"keras_transformer.sha256"
 _DIGEST_BYTES = 32
 # In a SavedModel, in the format of `sha256sum`.
 SUMS_FILE = "assets.extra/SHA256SUMS"
+_MUST_BE_LISTED = ("saved_model.pb", "variables/variables.")
 
 
 def with_checksum(flatbuffer: bytes) -> bytes:
@@ -39,8 +40,11 @@ def verify_saved_model(folder: Path) -> str | None:
     if not (folder / SUMS_FILE).exists():
         return None
     present = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
-    for line in (folder / SUMS_FILE).read_text(encoding="utf-8").splitlines():
-        digest, _, name = line.partition("  ")
+    lines = (folder / SUMS_FILE).read_text(encoding="utf-8").splitlines()
+    listed = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
+    if any(name.startswith(_MUST_BE_LISTED) and name not in listed for name in present):
+        raise _damaged(f"Its file {SUMS_FILE!r}")
+    for name, digest in listed.items():
         if name not in present or _file_digest(present[name]) != digest:
             raise _damaged(f"Its file {name!r:.60}")
     return _file_digest(folder / SUMS_FILE)

@@ -26,4 +26,4 @@ def target_fault(what: str, sentences: Sequence[str], status: Status, max_tokens
 
 def _excess_bytes(sentences: Sequence[str], max_tokens: int) -> str | None:
     size, limit = max((len(utf8(sentence)) for sentence in sentences), default=0), max_bytes(max_tokens)
-    return f"has {size:,} bytes, and the model's limit is {limit:,}" if size > limit else None
+    return f"is longer than the model's limit of {limit:,} bytes" if size > limit else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.runtime.batching import map_batches
-from keras_transformer.runtime.checksum import verify_saved_model
+from keras_transformer.runtime.checksum import SUMS_FILE, verify_saved_model
 from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.limits import utf8
 from keras_transformer.runtime.metadata import METADATA_FILE
@@ -22,6 +22,8 @@ class SavedModelTranslator(ExportedTranslator):
     def __init__(self, path: Path) -> None:
         self.checksum = verify_saved_model(path)
         super().__init__(path, (path / METADATA_FILE).read_bytes())
+        if self.metadata.has_stage and self.checksum is None:  # Only earlier versions were written without one.
+            raise ModelError(f"Its file {SUMS_FILE} is missing. Copy the whole folder again.")
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  It registers the SentencePiece operators.
 

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.base.atomic import atomic_path
+from keras_transformer.base.full_disk import writing_temporary_files
 from keras_transformer.data.corpus import Row
 from keras_transformer.errors import DataError
 from keras_transformer.text.tokenizer import Tokenizer
@@ -48,7 +49,7 @@ class EncodedPairs:
         `on_skip` gets those that do not fit, and `warn` one message if any of the others has the unknown id.
         """
         if folder is None:
-            with tempfile.TemporaryFile() as file:
+            with writing_temporary_files(), tempfile.TemporaryFile() as file:
                 lengths = _write_ids(file, pairs, tokenizers, max_length, on_skip, warn)
                 return cls(np.memmap(file, _id_type(tokenizers), "r"), lengths, tokenizers)
         with atomic_path(folder) as draft:

@@ -1,6 +1,7 @@
 """Run a translator's graphs on sentences from Python: tokenise, batch by length, and read the results."""
 
 import dataclasses
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,6 +28,7 @@ Result = TypeVar("Result")
 # Tokens, times the beam, that are computed at once. With no cache, each step has logits for all of its tokens.
 _BATCH_TOKENS, _UNCACHED_BATCH_TOKENS = 8192, 1024
 _NOT_NUMBERS = "The model's probabilities are not numbers: its weights are damaged or diverged."
+_TRACING = threading.Lock()  # Threads that share a new translator would each trace the same search.
 
 
 class _Encoded(NamedTuple):
@@ -85,14 +87,13 @@ class GraphRunner:
     def _run(self, graph: TranslationGraph, method: str, arrays: Sequence[NDArray], *settings: Any) -> Any:
         """Return `graph.method(*arrays, *settings)`, traced once for arrays of any size."""
         key = graph, method, settings
-        if key not in self._traced:
-            self._traced[key] = tf.function(
-                lambda *tensors: getattr(graph, method)(*tensors, *settings),
-                input_signature=[tf.TensorSpec([None] * array.ndim, array.dtype) for array in arrays],
-                autograph=False,
-            )
+        with _TRACING:
+            if key not in self._traced:
+                function = tf.function(lambda *tensors: getattr(graph, method)(*tensors, *settings), autograph=False)
+                specs = (tf.TensorSpec([None] * array.ndim, array.dtype) for array in arrays)
+                self._traced[key] = function.get_concrete_function(*specs)
         try:
-            return self._traced[key](*arrays)
+            return self._traced[key](*map(tf.constant, arrays))
         except tf.errors.ResourceExhaustedError as error:
             raise NoRoomError("The model ran out of memory. Use a smaller beam, or shorter sentences.") from error
 

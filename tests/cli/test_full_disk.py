@@ -22,3 +22,10 @@ def test_an_export_names_the_place_that_is_full_and_leaves_nothing(python, tmp_p
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert f"{place}: File too large. Free some space" in done.stderr
     assert list(out.iterdir()) == list(tmp_path.glob(".partial-*")) == []
+
+
+def test_a_piped_corpus_that_fills_the_temporary_folder_names_that(python):
+    done = python(
+        "-c", LIMITED, "data", "check", "--data", "/dev/stdin", stdin=b"a\tb\n" * 10_000, PYTHONDONTWRITEBYTECODE="1"
+    )
+    assert (done.returncode, "(TMPDIR): File too large. Free some space" in done.stderr) == (1, True), done.stderr

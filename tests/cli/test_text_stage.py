@@ -4,6 +4,7 @@ import pytest
 
 GLOSSARIES = {
     "terms.csv": "猫,Mr. Whiskers\r\n老师,Ms. Li\r\n",
+    "reversed.csv": "en,zh\nMr. Whiskers,猫\nMs. Li,老师\n",
     "terms.tsv": "\ufeffsource\ttarget\n猫\tMr. Whiskers\n\n老师\tMs. Li\n",
 }
 

@@ -34,3 +34,14 @@ def test_a_damaged_saved_model_is_refused_as_sha256sum_refuses_it(cli, saved_mod
     (folder / name).write_bytes(DAMAGE["one bit"]((folder / name).read_bytes()))
     assert subprocess.run(check, cwd=folder, capture_output=True).returncode == 1
     assert f"'{name}' is damaged" in cli("translate", folder, "--text", "猫").stderr
+
+
+@pytest.mark.parametrize("kept_lines", [None, 0, 3], ids=["missing", "empty", "cut"])
+def test_a_saved_model_s_list_of_checksums_must_be_whole(cli, saved_model_folder, tmp_path, kept_lines):
+    sums = shutil.copytree(saved_model_folder, tmp_path / "1") / "assets.extra/SHA256SUMS"
+    lines = sums.read_bytes().splitlines(keepends=True)
+    sums.unlink()
+    if kept_lines is not None:
+        sums.write_bytes(b"".join(lines[:kept_lines]))
+    done = cli("translate", tmp_path / "1", "--text", "猫")
+    assert (done.returncode, "SHA256SUMS" in done.stderr) == (1, True)

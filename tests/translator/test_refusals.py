@@ -85,7 +85,12 @@ def test_an_overlong_text_is_named_with_its_own_limit(cli, tmp_path):
     rows = [("𠮷" * 200, "a"), ("a" * 9000, "a"), ("a", "𠮷" * 200), ("a", "a" * 30_000)]
     (tmp_path / "pairs.tsv").write_text("".join(f"{source}\t{target}\n" for source, target in rows), encoding="utf-8")
     said = cli("score", SMALL, "--data", tmp_path / "pairs.tsv", "--header", "no").stderr.splitlines()
-    causes = ["256 tokens", "9,000 bytes", "the target is longer than the 528 tokens", "the target has 30,000 bytes"]
+    causes = [
+        "256 tokens",
+        "8,192 bytes",
+        "the target is longer than the 528 tokens",
+        "target is longer than the model's limit of 16,896 bytes",
+    ]
     assert [cause in line for cause, line in zip(causes, said, strict=True)] == [True] * 4, said
     said = cli("translate", SMALL, "--text", "a", "--prefix", "𠮷" * 200).stderr
     assert "the prefix is longer than the 528 tokens" in said

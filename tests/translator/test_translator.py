@@ -1,4 +1,6 @@
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import keras
 import numpy as np
@@ -7,6 +9,7 @@ import tensorflow as tf
 
 import keras_transformer as kt
 from keras_transformer.errors import DataError, ModelError, SettingsError
+from keras_transformer.translator.graph import TranslationGraph
 from keras_transformer.translator.loading import load_translator
 
 
@@ -112,3 +115,11 @@ def test_a_file_that_holds_code_is_refused_unopened(tmp_path):
     keras.Sequential([keras.Input((1,)), keras.layers.Lambda(lambda x: x)]).save(tmp_path / "other.keras")
     with pytest.raises(ModelError, match="holds a Sequential"):
         load_translator(tmp_path / "other.keras")
+
+
+def test_threads_that_share_a_new_translator_trace_its_search_once(translator, pairs):
+    fresh, search = kt.Translator(translator.model, translator.tokenizers), TranslationGraph.search
+    with mock.patch.object(TranslationGraph, "search", autospec=True, side_effect=search) as traced:
+        with ThreadPoolExecutor(8) as pool:
+            found = set(pool.map(fresh.translate, [pairs[0][0]] * 8))
+        assert (traced.call_count, found) == (1, {translator.translate(pairs[0][0])})

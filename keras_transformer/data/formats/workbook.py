@@ -14,6 +14,7 @@ from itertools import islice
 from typing import IO, Any
 from zipfile import ZipFile
 
+from keras_transformer.base.full_disk import writing_temporary_files
 from keras_transformer.data import limits
 from keras_transformer.data.compression import explaining_damage
 from keras_transformer.data.files import InputFile
@@ -40,7 +41,8 @@ def open_workbook(file: InputFile) -> Iterator[Any]:
             if any(
                 _STRICT_NAMESPACE.search(archive.read(part)) for part in filter(_SETTINGS.match, archive.namelist())
             ):
-                stream = _copy_as_transitional(archive, stack.enter_context(tempfile.TemporaryFile()))
+                with writing_temporary_files():
+                    stream = _copy_as_transitional(archive, stack.enter_context(tempfile.TemporaryFile()))
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         yield stack.enter_context(closing(workbook))
 
