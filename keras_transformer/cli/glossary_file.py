@@ -19,7 +19,7 @@ def open_glossary(file: Path | None, encoding: str | None = None) -> "Corpus | N
     return read_pairs(file, encoding=encoding)
 
 
-def read_terms(glossary: "Corpus", model_languages: tuple[str, str] | None) -> dict[str, str]:
+def read_terms(glossary: "Corpus", model_languages: tuple[str, ...] | None) -> dict[str, str]:
     """If the file names the model's languages, its columns may be in either order."""
     from keras_transformer.data.languages import primary_language
 
