@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_transformer.decoding.task import Cache, CacheGrowth, Hypotheses
+from keras_transformer.decoding.task import Cache, CacheGrowth, Hypotheses, take_rows
 
 
 class State(NamedTuple):
@@ -23,49 +23,66 @@ class State(NamedTuple):
         return cls(tf.zeros([tf.shape(limit)[0], 1], tf.bool), tf.reshape(limit, [-1, 1]), *rest)
 
 
+class _Batch(NamedTuple):
+    """The sentences that are still searched, and the results of those that have left."""
+
+    state: State
+    earlier: Hypotheses
+    places: tf.Tensor  # [first batch]: each sentence's row in `earlier` followed by `state.best`
+
+    def listed(self) -> Hypotheses:
+        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), self.earlier, self.state.best)
+
+    def results(self) -> Hypotheses:
+        return take_rows(self.listed(), self.places)
+
+    def without_done(self, take_cache_rows: Callable[[Cache, tf.Tensor], Cache]) -> "_Batch":
+        state, listed = self.state, self.listed()
+        kept, count = tf.cast(tf.where(~state.done)[:, 0], tf.int32), tf.shape(listed.scores)[0]
+        moves = tf.pad(tf.cast(~state.done[:, 0], tf.int32), [[tf.shape(self.earlier.scores)[0], 0]])
+        new_places = tf.where(moves > 0, count + tf.cumsum(moves, exclusive=True), tf.range(count))
+        state = State(*take_rows(state[:-1], kept), cache=take_cache_rows(state.cache, kept))
+        return _Batch(state, listed, tf.gather(new_places, self.places))
+
+
 def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: CacheGrowth | None = None) -> Hypotheses:
     """Call `advance(position, state)` for positions 0, 1, … and return each sentence's `best`.
 
-    With `growth`, shapes change only when the cache is full, and no sentence is dropped.
+    Dropping sentences copies the cache, so it waits until an eighth of the batch is done. With `growth` it waits until
+    the cache is full, so that shapes change only then.
     """
-    shapes = tf.nest.map_structure(loop_shape, state)
+    size = tf.shape(state.done)[0]
+    first = _Batch(state, state.best, size + tf.range(size))
+    shapes = tf.nest.map_structure(loop_shape, first)
 
-    def repeat(body: Callable[..., Any], position: tf.Tensor, state: State, more: Callable[..., tf.Tensor]) -> Any:
-        return tf.while_loop(more, body, (position, state), shape_invariants=(position.shape, shapes))
-
-    def step(position: tf.Tensor, state: State) -> Any:
-        return position + 1, advance(position, state)
-
-    def unfinished(_: tf.Tensor, state: State) -> tf.Tensor:
-        return ~tf.reduce_all(state.done)
-
-    if growth is not None:
-
-        def fill_cache(position: tf.Tensor, state: State) -> Any:
-            full, state = position + growth.steps, state._replace(cache=growth.grow(state.cache))
-            return repeat(step, position, state, lambda at, now: unfinished(at, now) & (at < full))
-
-        return repeat(fill_cache, tf.constant(0), state, unfinished)[1].best
-
-    def advance_and_drop(position: tf.Tensor, state: State, rows: tf.Tensor, results: Hypotheses) -> Any:
-        # Dropping copies the cache, so it waits until an eighth of the batch is done.
-        batch = tf.size(rows)
-        position, state = repeat(
-            step, position, state, lambda _, now: 8 * tf.reduce_sum(tf.cast(now.done, tf.int32)) < batch
+    def repeat(position: tf.Tensor, batch: _Batch, more: Callable[..., tf.Tensor]) -> tuple[tf.Tensor, _Batch]:
+        position, state = tf.while_loop(
+            more,
+            lambda at, now: (at + 1, advance(at, now)),
+            (position, batch.state),
+            shape_invariants=(position.shape, shapes.state),
         )
-        results = tf.nest.map_structure(
-            lambda result, best: tf.tensor_scatter_nd_update(result, rows[:, None], best), results, state.best
+        return position, batch._replace(state=state)
+
+    def advance_an_eighth(position: tf.Tensor, batch: _Batch) -> tuple[tf.Tensor, _Batch]:
+        position, batch = repeat(
+            position, batch, lambda _, now: 8 * tf.reduce_sum(tf.cast(now.done, tf.int32)) < tf.size(now.done)
         )
-        kept = tf.where(~state.done)[:, 0]
-        state, rows = tf.nest.map_structure(lambda tensor: tf.gather(tensor, kept), (state, rows))
-        return position, state, rows, results
+        return position, batch.without_done(take_rows)
+
+    def fill_cache(position: tf.Tensor, batch: _Batch) -> tuple[tf.Tensor, _Batch]:
+        assert growth is not None
+        batch = tf.cond(tf.reduce_any(batch.state.done), lambda: batch.without_done(growth.take_rows), lambda: batch)
+        batch = batch._replace(state=batch.state._replace(cache=growth.grow(batch.state.cache)))
+        full = position + growth.steps
+        return repeat(position, batch, lambda at, now: ~tf.reduce_all(now.done) & (at < full))
 
     return tf.while_loop(
-        lambda position, state, rows, results: tf.size(rows) > 0,
-        advance_and_drop,
-        (tf.constant(0), state, tf.range(tf.size(state.done)), state.best),
-        shape_invariants=(tf.TensorShape([]), shapes, tf.TensorShape([None]), shapes.best),
-    )[3]
+        lambda _, batch: ~tf.reduce_all(batch.state.done),
+        advance_an_eighth if growth is None else fill_cache,
+        (tf.constant(0), first),
+        shape_invariants=(tf.TensorShape([]), shapes),
+    )[1].results()
 
 
 def loop_shape(tensor: tf.Tensor) -> tf.TensorShape:

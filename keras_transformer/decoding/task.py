@@ -22,11 +22,18 @@ class Cache(NamedTuple):
 Step: TypeAlias = Callable[[tf.Tensor, tf.Tensor, Cache], tuple[tf.Tensor, Cache]]
 
 
+def take_rows(nest: Any, rows: tf.Tensor) -> Any:
+    """Return these rows of each tensor."""
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, rows), nest)
+
+
 class CacheGrowth(NamedTuple):
     """For a step that writes in place: each call of `grow` adds cache slots for this many steps."""
 
     steps: tf.Tensor
     grow: Callable[[Cache], Cache]
+    take_rows: Callable[[Cache, tf.Tensor], Cache] = take_rows
+    """Keeps only these sentences. `grow` is called next."""
 
 
 class Hypotheses(NamedTuple):

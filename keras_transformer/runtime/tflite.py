@@ -48,8 +48,9 @@ class TFLiteTranslator(ExportedTranslator):
         self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
         # A model with no cached step has batches of one, or in a file with no text stage perhaps none.
         self._can_read = "_read" in signatures
-        sources = signatures["_translate_batch"].get_input_details()["sources"] if self._can_read else None
-        self._has_batches = sources is not None and sources["shape_signature"][0] != 1
+        inputs = signatures["_translate_batch"].get_input_details() if self._can_read else {}
+        self._has_batches = any(details["shape_signature"][0] != 1 for details in inputs.values())
+        self._can_pad = "padded" in inputs  # In earlier files the input is `sources`, which must be equally long.
 
     def _translate_texts(self, texts: list[bytes]) -> list[Translation]:
         return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, _groups(texts))))
@@ -70,7 +71,7 @@ class TFLiteTranslator(ExportedTranslator):
             read,
             [len(sentence["source"]) for sentence in read],
             lambda length: min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam if self._has_batches else 1,
-            equal_lengths=True,
+            equal_lengths=not self._can_pad,
             run=self._on_interpreters,
         )
 
@@ -116,7 +117,11 @@ def _read_each(signatures: Signatures, sentences: list[bytes]) -> list[dict[str,
 
 
 def _translate_batch(signatures: Signatures, read: list[dict[str, NDArray]]) -> list[Translation]:
-    out = signatures["_translate_batch"](sources=np.stack([sentence["source"] for sentence in read]))
+    sources = np.full((len(read), max(len(sentence["source"]) for sentence in read)), -1, np.int32)
+    for row, sentence in zip(sources, read, strict=True):
+        row[: len(sentence["source"])] = sentence["source"]
+    run = signatures["_translate_batch"]
+    out = run(**dict.fromkeys(run.get_input_details(), sources))
     texts = out["translations"].tobytes().split(bytes([END_OF_TEXT]))[:-1]
     statuses = [sentence["refusal"] or status for sentence, status in zip(read, out["statuses"], strict=True)]
     return [_translation(*parts) for parts in zip(texts, out["scores"], statuses, strict=True)]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from keras_transformer.decoding.task import Cache, CacheGrowth
+from keras_transformer.decoding.task import Cache, CacheGrowth, take_rows
 from keras_transformer.layers.cache import AttentionCache, KeyValue
 from keras_transformer.models.transformer import Memory, Transformer
 
@@ -22,6 +22,8 @@ from keras_transformer.models.transformer import Memory, Transformer
 # short translation, which is a little longer than its source. At beam 4, the most just fits the 64 slots that XNNPACK
 # packs in two blocks.
 _SPARE_STEPS, _MOST_STEPS = 4, 15
+# A batch shares the cost of a change of shape, and only then can its finished sentences leave.
+_STEPS_IN_A_BATCH = 4
 
 
 @dataclass(frozen=True)
@@ -54,47 +56,49 @@ class _LayerCache(AttentionCache):
 class _Shared(NamedTuple):
     recent: tuple[KeyValue, ...]
     older: tuple[KeyValue, ...]
-    memory: tuple[KeyValue, ...]
+    memory: Memory
+    itself: tf.Tensor
+    """[batch, beam, beam]: of the slots that a step writes, each hypothesis sees its own."""
     slot_positions: tuple[tf.Tensor, ...]
     """One vector [slots] for a model with relative positions, and else none."""
 
 
 class SharedCache:
-    """The `step` and `growth` of a search for sources [batch, length] without padding, and its `first` cache."""
+    """The `step` and `growth` of a search for padded sources [batch, length], and its `first` cache."""
 
     def __init__(self, model: Transformer, sources: tf.Tensor, beam: int) -> None:
         self._model, self._beam = model, beam
         batch, length = tf.shape(sources)[0], tf.shape(sources)[1]
-        self.growth = CacheGrowth(tf.minimum(length + _SPARE_STEPS, _MOST_STEPS), self._grow)
-        self._itself = tf.broadcast_to(tf.eye(beam, dtype=tf.bool), [batch, beam, beam])
-        self._unseen = tf.zeros([batch, beam, self.growth.steps * beam], tf.bool)
-        self._unwritten = model.decoder.empty_cache(batch, self.growth.steps * beam)
+        steps = tf.where(batch > 1, _STEPS_IN_A_BATCH, tf.minimum(length + _SPARE_STEPS, _MOST_STEPS))
+        self.growth = CacheGrowth(steps, self._grow, _take_rows)
+        itself = tf.broadcast_to(tf.eye(beam, dtype=tf.bool), [batch, beam, beam])
         # Some kernels refuse an empty tensor, so each part starts with one slot. The tracer must not know its size.
         one = tf.minimum(length, 1)
         part, slots = model.decoder.empty_cache(batch, one), 2 * one if beam > 1 else one
         slot_positions = (tf.zeros([slots], tf.int32),) if model.decoder.positions == "relative" else ()
-        shared = _Shared(part, part if beam > 1 else (), model.encode(sources).blocks, slot_positions)
+        shared = _Shared(part, part if beam > 1 else (), model.encode(sources), itself, slot_positions)
         self.first = Cache(tf.zeros([batch, beam, slots], tf.bool), shared)
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
         shared = cache.shared
         turn = position % self.growth.steps if shared.older else position
-        visible, slot_positions = _write_turn(cache.own, self._itself, turn), next(iter(shared.slot_positions), None)
+        visible, slot_positions = _write_turn(cache.own, shared.itself, turn), next(iter(shared.slot_positions), None)
         caches = [
             _LayerCache(recent, position, older, turn, visible, slot_positions)
             for recent, older in zip(shared.recent, shared.older or [None] * len(shared.recent), strict=True)
         ]
-        logits, updated = self._model.decode(tokens, caches, Memory(shared.memory, mask=None))
+        logits, updated = self._model.decode(tokens, caches, shared.memory)
         return logits, Cache(visible, shared._replace(recent=tuple(each.stored for each in updated)))
 
     def _grow(self, cache: Cache) -> Cache:
-        recent, older, memory, slot_positions = cache.shared
-        slot_positions = tuple(map(self._grown_positions, slot_positions))
-        if older:
-            shared = _Shared(self._unwritten, _joined(recent, older), memory, slot_positions)
-            return Cache(_joined(self._unseen, cache.own), shared)
-        shared = _Shared(_joined(recent, self._unwritten), older, memory, slot_positions)
-        return Cache(_joined(cache.own, self._unseen), shared)
+        batch, new_slots = tf.shape(cache.own)[0], self.growth.steps * self._beam
+        unseen = tf.zeros([batch, self._beam, new_slots], tf.bool)
+        unwritten = self._model.decoder.empty_cache(batch, new_slots)
+        shared = cache.shared._replace(slot_positions=tuple(map(self._grown_positions, cache.shared.slot_positions)))
+        if shared.older:
+            shared = shared._replace(recent=unwritten, older=_joined(shared.recent, shared.older))
+            return Cache(_joined(unseen, cache.own), shared)
+        return Cache(_joined(cache.own, unseen), shared._replace(recent=_joined(shared.recent, unwritten)))
 
     def _grown_positions(self, old: tf.Tensor) -> tf.Tensor:
         slots, new_slots = tf.shape(old)[0], self.growth.steps * self._beam
@@ -102,6 +106,12 @@ class SharedCache:
             return tf.range(slots + new_slots)
         # The two slots that the cache starts with hold no token.
         return tf.concat([(tf.range(new_slots) + slots - 2) // self._beam, old], 0)
+
+
+def _take_rows(cache: Cache, rows: tf.Tensor) -> Cache:
+    """All sentences have the same `slot_positions`."""
+    own, shared = take_rows((cache.own, cache.shared._replace(slot_positions=())), rows)
+    return Cache(own, shared._replace(slot_positions=cache.shared.slot_positions))
 
 
 def _write_turn(cached: tf.Tensor, new: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:

@@ -40,7 +40,7 @@ class TFLiteGraph:
             "translate_ids": (self._translate_ids, [tf.TensorSpec([None], tf.int32, "ids")]),
             "metadata": (self._metadata, []),
             "_read": (self._read, [text]),
-            "_translate_batch": (self._translate_batch, [sources]),
+            "_translate_batch": (self._translate_batch, [tf.TensorSpec(sources.shape, tf.int32, "padded")]),
             "search": (self._search, [sources]),
         }
         if self._stage:
@@ -98,25 +98,28 @@ class TFLiteGraph:
         )
         return {"source": source[tf.where(status > int(Status.OK), count, 0) :], "refusal": status}
 
-    def _translate_batch(self, sources: tf.Tensor) -> Outputs:
-        """Each translation is followed by the byte `END_OF_TEXT`."""
+    def _translate_batch(self, padded: tf.Tensor) -> Outputs:
+        """The sources are padded with -1. Each translation is followed by the byte `END_OF_TEXT`."""
+        sources = tf.where(padded < 0, self._graph.source.pad_id, padded)
         ids, lengths, scores, status = _call_search(sources)
         ids = tf.reshape(ids, [length(sources), -1])
         translations = self._detokenize(with_end(ids, lengths, self._detokenize.end_id, self._detokenize.nothing_id))
         return {"translations": translations, "scores": scores, "statuses": status}
 
     def _search(self, sources: tf.Tensor) -> Outputs:
-        """The model and the search. No source is padded, so each gets the very arithmetic that it would get alone."""
-        graph, count = self._graph, tf.shape(sources)[1] - 1
-        longest = tf.where(count > 0, graph.default_max_length(count), 0)
+        """The model and the search."""
+        graph = self._graph
+        counts = tf.reduce_sum(tf.cast(tf.not_equal(sources, graph.source.pad_id), tf.int32), axis=1) - 1
+        limits = tf.where(counts > 0, graph.default_max_length(counts), 0)
         step: Step
         if graph.cached:
             shared = SharedCache(graph.adapter.model, sources, self._beam)
             step, cache, growth = shared.step, shared.first, shared.growth
         else:
+            longest = tf.reduce_max(limits)
             step, cache = uncached_decoder(graph.adapter, sources, self._beam, longest)
             growth = CacheGrowth(longest + 1, lambda cache: cache)
-        best, status = run_search(graph.task(step, growth), cache, tf.fill([length(sources)], longest), self._beam)
+        best, status = run_search(graph.task(step, growth), cache, limits, self._beam)
         return {"ids": best.ids, "lengths": best.lengths, "scores": best.scores, "statuses": status}
 
 
