@@ -8,6 +8,7 @@ from typing import Any
 
 from xopen import xopen
 
+from keras_transformer.base.full_disk import NO_SPACE
 from keras_transformer.data import limits
 from keras_transformer.errors import DataError, first_line
 
@@ -35,7 +36,7 @@ def decompress(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
             if size <= limits.MAX_EXPANSION * (packed.count - _PACKED_CHUNK_BYTES):  # The last chunk may be unused.
                 yield from held_back
                 held_back.clear()
-        if stream.read(CHUNK_BYTES).strip(b"\0"):
+        if any(rest.strip(b"\0") for rest in iter(lambda: stream.read(CHUNK_BYTES), b"")):
             raise EOFError("a later part does not unpack")
     yield from held_back
 
@@ -68,9 +69,9 @@ def explaining_damage(name: str) -> Iterator[None]:
     """Report any error as damage: each library that unpacks a file has its own ways to fail."""
     try:
         yield
-    except DataError:
-        raise
     except Exception as error:
+        if isinstance(error, DataError) or getattr(error, "errno", None) in NO_SPACE:
+            raise
         cause = first_line(error.__cause__ or error)
         raise DataError(f"{name} is damaged or cut short ({cause}). Save or download it again.") from None
 
