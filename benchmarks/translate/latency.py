@@ -14,7 +14,7 @@ HEADER = (
 )
 _TURNS = 40
 # Loading ends with the translation of this, since LiteRT does much of its loading at the first call.
-_WARM_UP = "."
+_WARM_UP = "a"
 
 
 class Latency(NamedTuple):

@@ -19,7 +19,9 @@ EXAMPLE = Path(__file__).parents[3] / "export" / "python" / "translate.py"
 def check_batch(interpreter, text, alone):
     """What the `translate` command does with many lines."""
     source = interpreter.get_signature_runner("_read")(text=np.frombuffer(text, np.uint8))["source"]
-    out = interpreter.get_signature_runner("_translate_batch")(sources=np.stack([source] * 3))
+    out = interpreter.get_signature_runner("_translate_batch")(
+        padded=np.pad([source] * 3, [(0, 0), (0, 2)], constant_values=-1)
+    )
     assert out["translations"].tobytes() == (alone.encode() + b"\xfd") * 3
 
 

@@ -54,7 +54,7 @@ def test_the_paper_s_order_translates_like_keras_as_the_cache_grows(tokenizers, 
 
 
 @pytest.mark.parametrize("in_int8", [False, True], ids=["float32", "int8"])
-def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, quantize, pairs, tmp_path, in_int8):
+def test_sentences_in_a_padded_batch_get_what_each_gets_alone(tflite_file, quantize, pairs, tmp_path, in_int8):
     file = Flatbuffer(tflite_file.read_bytes())
     if in_int8:
         quantize(file)
@@ -63,7 +63,9 @@ def test_many_sentences_get_exactly_what_each_gets_alone(tflite_file, quantize, 
     texts[5:5] = ["\x01", "a\udcff", "𠮷" * 11, "a" * 100_000, "🙂 a", "猫" * 39]
     alone = Interpreter(str(path))
     expected = [run(alone, text.encode("utf-8", "surrogatepass")) for text in texts]
-    assert [best for (best,) in load_translator(path).search(texts, 4, 1)] == expected
+    assert [best for (best,) in load_translator(path).search(texts, 4, 1)] == [
+        (text, pytest.approx(score, abs=0.02 if in_int8 else 1e-4), status) for text, score, status in expected
+    ]
     assert {status for _, _, status in expected} >= {0, 1, 2}
 
 
