@@ -172,7 +172,7 @@ def run_search(task: DecodingTask, cache: Cache, limit: tf.Tensor, beam: int, n_
 
 
 def _search_by_length(search: Any, inputs: Any, lengths: tf.Tensor, limit: tf.Tensor, n_best: int) -> SearchResult:
-    """Search the sources of each length apart. A user's model may not mask padding, and TFLite never pads."""
+    """Search the sources of each length apart. A user's model may not mask padding."""
     distinct, capacity = tf.unique(lengths).y, tf.maximum(tf.reduce_max(limit), 1)
 
     def add_group(index: tf.Tensor, results: SearchResult) -> tuple[tf.Tensor, SearchResult]:

@@ -98,7 +98,7 @@ def test_a_result_does_not_depend_on_its_batch_mates(beam, n_best):
 
 
 @pytest.mark.parametrize("beam", [1, 3])
-def test_keeping_done_sentences_for_a_cache_of_fixed_shape_changes_nothing(beam):
+def test_dropping_done_sentences_only_when_the_cache_grows_changes_nothing(beam):
     limits = [2, 12, 5, 1, 12, 7, 12, 3, 12, 12]
     tables = random_tables(3, len(limits))
     expected = [close_to(found) for found in search(tables, limits, beam, beam)]
