@@ -8,7 +8,11 @@ from pathlib import Path
 
 from keras_transformer.base.quiet import import_tensorflow
 
-ROWS = ("tiny_greedy", "tiny_beam", "base_greedy", "base_beam", "file", "file_greedy", "saved_model")
+_CONVERTER = ".venv-ctranslate2-converter/bin/ct2-transformers-converter"
+ROWS = (
+    *("tiny_greedy", "tiny_beam", "base_greedy", "base_beam", "t5_greedy", "t5_beam", "t5_int4"),
+    *("file", "file_greedy", "t5_file", "saved_model"),
+)
 
 
 def main() -> None:
@@ -16,6 +20,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="holds tatoeba-zh-en, newstest2014 and multi30k")
     parser.add_argument("--model", type=Path, help="a trained zh-en model; by default the starter")
     parser.add_argument("--peer-python", default=".venv-ctranslate2/bin/python", help="a Python with ctranslate2")
+    parser.add_argument("--converter", default=_CONVERTER, help="CTranslate2's converter, for T5")
     parser.add_argument("--work", type=Path, default=Path("build/bench-translate"), help="for the models")
     parser.add_argument("--quick", action="store_true", help="a tenth of the sentences: a trial, not a measurement")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="measure only these")

@@ -8,20 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import keras
-from ai_edge_litert.schema_py_generated import TensorType
 
 import keras_transformer as kt
-from benchmarks.translate.peer_weights import write_peer_weights
+from benchmarks.translate.peer_weights import write_peer_settings, write_peer_weights
 from benchmarks.translate.worker import Engine
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.terminal import say
 from keras_transformer.data.lines import read_lines
 from keras_transformer.export.litert.converter import convert
-from keras_transformer.export.litert.flatbuffer import Flatbuffer
 from keras_transformer.export.litert.passes.speed import rewrites_for
 from keras_transformer.export.litert.writer import finish
 
 BEAMS, PRECISIONS = (1, 4), ("float32", "int8")
+T5, T5_PRECISIONS = "google-t5/t5-small", ("int8", "int4")
 _VOCABULARY = {"tiny": 8000, "base": 32000}
 
 
@@ -35,15 +34,27 @@ class Exports:
     fixed_length: bool
 
     def write(self, translator: kt.Translator) -> None:
-        say(f"Exporting {self.name}.")
+        """CTranslate2 gets our weights through its spec API."""
+        self._write_ours(translator, PRECISIONS)
         write_peer_weights(translator, self.folder)
         subprocess.run([self.peer_python, "-m", "benchmarks.translate.peer", "convert", self.folder], check=True)
         (self.folder / "weights.npz").unlink()
+
+    def write_t5(self, converter: str) -> None:
+        """Each engine imports the published checkpoint in its own way."""
+        self._write_ours(kt.load_pretrained(T5, target_language="de"), T5_PRECISIONS)
+        options = ["--model", T5, "--quantization", "int8", "--output_dir", self.folder / "int8", "--force"]
+        subprocess.run([converter, *options], check=True)
+
+    def _write_ours(self, translator: kt.Translator, precisions: tuple[str, ...]) -> None:
+        say(f"Exporting {self.name}.")
+        write_peer_settings(translator, self.folder)
         graph, stage = translator.graph(), translator.stage()
         for beam in BEAMS:
-            # The two steps of `export.tflite`, so that one conversion serves both precisions.
+            # The two steps of `export.tflite`, so that one conversion serves all precisions.
             converted = convert(graph, translator.metadata(beam, stage), stage)
-            for precision, quantize in (("float32", None), ("int8", "int8")):
+            for precision in precisions:
+                quantize = None if precision == "float32" else precision
                 self.tflite(precision, beam).write_bytes(finish(converted, graph, rewrites_for(graph), quantize))
 
     def tflite(self, precision: str, beam: int) -> Path:
@@ -54,21 +65,19 @@ class Exports:
         return Engine(sys.executable, kind, {"path": str(self.tflite(precision, beam)), **checks})
 
     def peer(self, precision: str, beam: int, **options: int) -> Engine:
-        model = {"folder": str(self.folder), "precision": precision, "beam": beam, "fixed_length": self.fixed_length}
-        return Engine(self.peer_python, "peer", model | options)
+        model = {"folder": str(self.folder), "precision": _of_peer(precision), "beam": beam}
+        return Engine(self.peer_python, "peer", model | {"fixed_length": self.fixed_length} | options)
 
     def sizes(self, precision: str, beam: int) -> tuple[int, int]:
         """Return the bytes that each engine needs on disk, tokenizers included."""
         tokenizers = {file.read_bytes() for file in self.folder.glob("*.model")}
-        peer = sum(file.stat().st_size for file in (self.folder / precision).iterdir()) + sum(map(len, tokenizers))
-        return self.tflite(precision, beam).stat().st_size, peer
+        weights = sum(file.stat().st_size for file in (self.folder / _of_peer(precision)).iterdir())
+        return self.tflite(precision, beam).stat().st_size, weights + sum(map(len, tokenizers))
 
-    def table_bytes(self) -> int:
-        """Return the size of our tokenizers' tables: the constants of the float32 file that are not floats."""
-        model = Flatbuffer(self.tflite("float32", 1).read_bytes()).model
-        tensors = (tensor for graph in model.subgraphs for tensor in graph.tensors if tensor.type != TensorType.FLOAT32)
-        arrays = (model.buffers[tensor.buffer].data for tensor in tensors)
-        return sum(map(len, {array.tobytes() for array in arrays if array is not None}))
+
+def _of_peer(precision: str) -> str:
+    """CTranslate2 has no int4 on a CPU."""
+    return "int8" if precision == "int4" else precision
 
 
 def lines_of(path: Path) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 import sentencepiece
 
 # CTranslate2 divides a score by length^alpha. Near ten tokens, this alpha has the slope of ((5 + length) / 6)^0.6.
+# T5 gets the default of 1.
 _LENGTH_PENALTY = 0.4
 
 
@@ -32,12 +33,14 @@ class Peer:
         self._source, self._target = _tokenizers(Path(folder))
         self._shape = json.loads(Path(folder, "shape.json").read_text(encoding="utf-8"))
         self._beam, self._fixed_length, self._batch = beam, fixed_length, batch
+        # Its converter for `transformers` leaves the end token to the caller.
+        self._end, self._length_penalty = (["</s>"], 1.0) if self._shape["prompt"] else ([], _LENGTH_PENALTY)
         self._translator = ctranslate2.Translator(
             str(Path(folder, precision)), compute_type=precision, inter_threads=workers, intra_threads=threads
         )
 
     def translate(self, sentences: list[str]) -> list[str]:
-        pieces = [self._source.encode(sentence, out_type=str) for sentence in sentences]
+        pieces = [self._source.encode(self._shape["prompt"] + text, out_type=str) + self._end for text in sentences]
         order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index]))
         batches = [order[start : start + self._batch] for start in range(0, len(order), self._batch)]
         # Its length limit holds for a whole call. So each batch is a call, as our limit follows each sentence.
@@ -52,7 +55,7 @@ class Peer:
             pieces,
             asynchronous=not wait,
             beam_size=self._beam,
-            length_penalty=_LENGTH_PENALTY,
+            length_penalty=self._length_penalty,
             min_decoding_length=limit if self._fixed_length else 1,
             max_decoding_length=limit,
         )

@@ -1,4 +1,4 @@
-"""Write a translator's weights under the names of CTranslate2's Transformer spec, for `peer.py` to read."""
+"""Write what `peer.py` reads: a translator's tokenizers, and its weights under the names of CTranslate2's spec."""
 
 import json
 from pathlib import Path
@@ -46,8 +46,12 @@ def write_peer_weights(translator: Translator, folder: Path) -> None:
                 linear(f"{name}.attention.linear.1", cross.key_dense, cross.value_dense)
                 linear(f"{name}.attention.linear.2", cross.output_dense)
 
-    folder.mkdir(parents=True, exist_ok=True)
     np.savez(folder / "weights.npz", allow_pickle=False, **weights)
+
+
+def write_peer_settings(translator: Translator, folder: Path) -> None:
+    config = translator.model.config
+    folder.mkdir(parents=True, exist_ok=True)
     for side, tokenizer in zip(("source", "target"), translator.tokenizers, strict=True):
         (folder / f"{side}.model").write_bytes(tokenizer.model_proto)
     shape = {
@@ -57,5 +61,6 @@ def write_peer_weights(translator: Translator, folder: Path) -> None:
         "activation": config.activation,
         "length_ratio": translator.length_ratio,
         "spare_tokens": SPARE_TOKENS,
+        "prompt": translator.prompt or "",
     }
     (folder / "shape.json").write_text(json.dumps(shape), encoding="utf-8")

@@ -2,20 +2,37 @@
 
 import argparse
 import functools
+import itertools
 import operator
 import sys
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from benchmarks.translate import latency, models, uncached, whole_file
-from benchmarks.translate.tables import print_table, search_name
+from benchmarks.translate.tables import bleu_of_both, print_table, search_name
 from keras_transformer.base.terminal import say
 from keras_transformer.decoding.options import DEFAULT_BEAM
-from keras_transformer.training.metrics import score_translations
 from keras_transformer.translator.loading import load_translator
 
 # Float32 greedy search differs between the engines only at near ties.
 _LEAST_AGREEMENT = 0.98
-_NEWS = "newstest2014/newstest2014.en"
+_NEWS = "newstest2014/newstest2014"
+# Each key for one sentence: its model, its beam and our precisions. All but float32 count towards its ratio.
+_SENTENCE_ROWS = {
+    "tiny_greedy": ("tiny", 1, models.PRECISIONS),
+    "tiny_beam": ("tiny", DEFAULT_BEAM, models.PRECISIONS),
+    "base_greedy": ("base", 1, models.PRECISIONS),
+    "base_beam": ("base", DEFAULT_BEAM, models.PRECISIONS),
+    "t5_greedy": ("t5", 1, ("int8",)),
+    "t5_beam": ("t5", DEFAULT_BEAM, ("int8",)),
+    "t5_int4": ("t5", 1, ("int4",)),
+}
+
+
+class _Case(NamedTuple):
+    exports: models.Exports
+    corpus: str
+    sentences: list[str]
+    references: list[str] | None = None
 
 
 class Benchmark:
@@ -29,56 +46,45 @@ class Benchmark:
 
     def _sentences(self) -> dict[str, float]:
         ratios: dict[str, float] = {}
-        rows, quality = [], []
-        for preset in ("tiny", "base"):
-            keys = {beam: f"{preset}_{'greedy' if beam == 1 else 'beam'}" for beam in models.BEAMS}
-            searches = [(beam, key) for beam, key in keys.items() if key in self._options.rows]
-            for exports, corpus, sentences in self._cases(preset) if searches else ():
-                for beam, key in searches:
-                    for precision in models.PRECISIONS:
-                        say(f"Timing {exports.name}, {corpus}, {search_name(beam)}, {precision}.")
-                        found = latency.compare_latency(exports, corpus, sentences, precision, beam)
-                        rows.append(found.row)
-                        if precision == "int8":
-                            ratios[key] = min(found.ratio, ratios.get(key, found.ratio))
-                        if not exports.fixed_length:
-                            quality.append(self._quality(found, precision, beam))
+        rows, cases = [], functools.cache(self._cases)
+        for key, (model, beam, precisions) in _SENTENCE_ROWS.items():
+            for case, precision in itertools.product(cases(model) if key in self._options.rows else (), precisions):
+                say(f"Timing {case.exports.name}, {case.corpus}, {search_name(beam)}, {precision}.")
+                found = latency.compare_latency(case.exports, case.corpus, case.sentences, precision, beam)
+                rows.append([*found.row, bleu_of_both(found.translations, case.references) if case.references else ""])
+                if precision != "float32":
+                    ratios[key] = min(found.ratio, ratios.get(key, found.ratio))
+                elif beam == 1 and case.references:
+                    _check_agreement(*found.translations)
         if rows:
-            print_table("One sentence, one thread. Pairs are ours / CTranslate2's.", latency.HEADER, rows)
-        if quality:
-            print_table(
-                "The trained model.", ("search", "precision", "BLEU", "our bytes a parameter, tables apart"), quality
-            )
+            print_table("One sentence, one thread. Pairs are ours / CTranslate2's.", (*latency.HEADER, "BLEU"), rows)
         return ratios
 
-    def _cases(self, preset: str) -> Iterator[tuple[models.Exports, str, list[str]]]:
+    def _cases(self, model: str) -> list[_Case]:
+        if model == "t5":
+            return [_Case(self._t5, "news", *self._news(200))]
         options = self._options
-        untrained = models.Exports(f"{preset}, random", options.work / preset, options.peer_python, fixed_length=True)
-        untrained.write(models.untrained(preset, options.data, options.work))
-        if preset == "tiny":
-            yield self._trained, "Tatoeba", self._chinese
-            yield untrained, "news", self._sample(_NEWS, 200)
-        else:
-            yield untrained, "Tatoeba", self._sample("tatoeba-zh-en/test.en", 40)
-            yield untrained, "news", self._sample(_NEWS, 20)
-
-    def _quality(self, found: latency.Latency, precision: str, beam: int) -> list[str]:
-        agreement = sum(map(operator.eq, *found.translations)) / len(self._chinese)
-        if (beam, precision) == (1, "float32") and agreement < _LEAST_AGREEMENT:
-            sys.exit(f"The engines agree on only {agreement:.1%} of the lines, so they do not run the same model.")
-        bleu = (f"{score_translations(each, self._english).bleu:.2f}" for each in found.translations)
-        weight_bytes = self._trained.sizes(precision, beam)[0] - self._trained.table_bytes()
-        per_parameter = weight_bytes / self._translator.model.count_params()
-        return [search_name(beam), precision, " / ".join(bleu), f"{per_parameter:.3f}"]
+        untrained = models.Exports(f"{model}, random", options.work / model, options.peer_python, fixed_length=True)
+        untrained.write(models.untrained(model, options.data, options.work))
+        if model == "tiny":
+            trained = _Case(self._trained, "Tatoeba", self._chinese, self._english)
+            return [trained, _Case(untrained, "news", self._news(200)[0])]
+        short = self._sample("tatoeba-zh-en/test.en", 40)
+        return [_Case(untrained, "Tatoeba", short), _Case(untrained, "news", self._news(20)[0])]
 
     def _files(self) -> dict[str, float]:
-        ratios, rows, file = {}, [], self._options.work / "input.txt"
-        for key, beam in (("file_greedy", 1), ("file", DEFAULT_BEAM)):
-            if key in self._options.rows:
-                exports = self._trained
-                file.write_text("".join(f"{line}\n" for line in self._chinese), encoding="utf-8")
-                ratios[key], both = whole_file.compare_files(exports, file, beam, 1 if self._options.quick else 5)
-                rows += both
+        ratios, rows = {}, []
+        for key, beam in (("file_greedy", 1), ("file", DEFAULT_BEAM), ("t5_file", DEFAULT_BEAM)):
+            if key not in self._options.rows:
+                continue
+            if key == "t5_file":
+                work, effort = (self._t5, *self._news(1000)), whole_file.Effort(rounds=1, trial_lines=250)
+            else:
+                work = (self._trained, self._chinese, self._english)
+                effort = whole_file.Effort(rounds=1 if self._options.quick else 5, trial_lines=1000)
+            say(f"Timing {work[0].name}, a file, {search_name(beam)}.")
+            ratios[key], both = whole_file.compare_files(*work, beam, effort)
+            rows += both
         if rows:
             print_table(f"A file of {len(self._chinese):,} lines, int8, all cores.", whole_file.HEADER, rows)
         return ratios
@@ -98,6 +104,21 @@ class Benchmark:
         exports.write(self._translator)
         return exports
 
+    @functools.cached_property
+    def _t5(self) -> models.Exports:
+        options = self._options
+        exports = models.Exports("T5-small", options.work / "t5", options.peer_python, fixed_length=False)
+        exports.write_t5(options.converter)
+        return exports
+
+    def _news(self, count: int) -> tuple[list[str], list[str]]:
+        return self._sample(f"{_NEWS}.en", count), self._sample(f"{_NEWS}.de", count)
+
     def _sample(self, name: str, count: int) -> list[str]:
         lines, count = models.lines_of(self._options.data / name), -(-count // 10) if self._options.quick else count
         return lines[:: max(1, len(lines) // count)][:count]
+
+
+def _check_agreement(ours: list[str], theirs: list[str]) -> None:
+    if (agreement := sum(map(operator.eq, ours, theirs)) / len(ours)) < _LEAST_AGREEMENT:
+        sys.exit(f"The engines agree on only {agreement:.1%} of the lines, so they do not run the same model.")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from keras_transformer.training.metrics import score_translations
+
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n{title}\n")
@@ -11,6 +13,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def search_name(beam: int) -> str:
     return "greedy" if beam == 1 else f"beam {beam}"
+
+
+def bleu_of_both(translations: Iterable[Sequence[str]], references: Sequence[str]) -> str:
+    return " / ".join(f"{score_translations(each, references).bleu:.2f}" for each in translations)
 
 
 def share_equal(ours: Sequence[str], theirs: Sequence[str]) -> str:
