@@ -15,8 +15,8 @@ FRESH_FILES := $(if $(TFLITE_FILES),install,checked-tflite)
 WEB_TEXTS ?=
 # The TensorFlow release of the image in export/serving/compose.yaml.
 SERVING_RELEASE ?= 2.20
-# The oldest runtime that runs the file, and the newest that was tried.
-LITERT_RELEASES ?= 1.0.0 2.4.1
+# The oldest runtime, the oldest that runs int4, and the newest that was tried.
+LITERT_RELEASES ?= 1.0.0 1.3.0 2.4.1
 ARM_LITERT := $(lastword $(LITERT_RELEASES))
 # LiteRT chooses its kernels by processor: the second has dot-product instructions, and the first has none.
 ARM_PROCESSORS ?= cortex-a53 neoverse-n1
@@ -55,9 +55,11 @@ check-serving: checked-saved_model .venv-serving-$(SERVING_RELEASE)/installed
 check-compose:
 	MODEL_DIR=$(abspath serving) $(COMPOSE) --file export/serving/compose.yaml config --quiet
 
+# glibc's settings fill fresh and freed memory, so that a kernel that reads what was never written gives a wrong result.
 check-litert: checked-tflite $(LITERT_RELEASES:%=.venv-litert-%/installed)
 	for release in $(LITERT_RELEASES); do \
-		PYTHONPATH= .venv-litert-$$release/bin/python $(CHECK_CODE)/check_litert.py $(CHECKS)/tflite || exit 1; \
+		MALLOC_PERTURB_=255 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 PYTHONPATH= \
+		.venv-litert-$$release/bin/python $(CHECK_CODE)/check_litert.py $(CHECKS)/tflite || exit 1; \
 	done
 
 # Needs Node.js, and chromium on PATH or named by CHROMIUM.

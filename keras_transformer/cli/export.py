@@ -23,7 +23,10 @@ def export(
     beam: Annotated[int, typer.Option(metavar="N", help="The beam size to build in; 1 is greedy.")] = DEFAULT_BEAM,
     quantize: Annotated[
         Literal["int8", "int4"] | None,
-        typer.Option(help="For tflite and web: int8 is a quarter of the size, and faster. int4 is smaller still."),
+        typer.Option(
+            help="For tflite and web: int8 is a quarter of the size, and faster. int4 is smaller still, and needs "
+            "LiteRT 1.3 or later."
+        ),
     ] = None,
     samples: Annotated[
         Path | None,

@@ -37,8 +37,8 @@ def tflite(
     `translate` takes any text: the text stage is built in, with the translator's `protect` and this `glossary`.
 
     `quantize="int8"` stores each weight matrix in a quarter of the space, and "int4" all but the embeddings in a
-    seventh. The file is written only if it translates `samples`, by default text made from the vocabulary, like the
-    translator.
+    seventh, for LiteRT 1.3 or later. The file is written only if it translates `samples`, by default text made from the
+    vocabulary, like the translator.
     """
     require_tensorflow("Export")
     beam = choose_beam(beam)

@@ -14,6 +14,8 @@ from comparison import compare
 from run_litert import translate_all
 
 EXAMPLE = Path(__file__).parents[3] / "export" / "python" / "translate.py"
+RELEASE = importlib.metadata.version("ai-edge-litert")
+FIRST_WITH_INT4 = (1, 3)
 
 
 def check_batch(interpreter, text, alone):
@@ -33,6 +35,9 @@ def check(path, cases):
     with ThreadPoolExecutor(2) as pool:
         forwards, backwards = pool.map(translate_all, [path, path], [texts, texts[::-1]])
     assert forwards == backwards[::-1] == results, "a result depends on an earlier call or on another thread"
+    # Scratch memory grows in an interpreter's first calls: see keras_transformer/export/litert/workspace.py.
+    for start in range(len(texts)):
+        assert translate_all(path, texts[start : start + 3]) == results[start : start + 3], "a first call is wrong"
 
     interpreter = Interpreter(str(path))
     assert json.loads(interpreter.get_signature_runner("metadata")()["json"].tobytes())["format_version"] >= 1
@@ -45,7 +50,7 @@ def check(path, cases):
     done = subprocess.run([sys.executable, EXAMPLE, path], input=b"\n".join(lines), capture_output=True, check=True)
     assert done.stdout.decode().split("\n")[:-1] == list(lines.values())
     assert b"Line 4: not UTF-8" in done.stderr
-    print(f"ai-edge-litert {importlib.metadata.version('ai-edge-litert')} against Keras, {path.name}: {summary}")
+    print(f"ai-edge-litert {RELEASE} against Keras, {path.name}: {summary}")
 
 
 if __name__ == "__main__":
@@ -54,5 +59,7 @@ if __name__ == "__main__":
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     files = sorted(folder.glob("*.tflite"))
     assert files, f"{folder} has no .tflite file"
+    has_int4 = tuple(map(int, RELEASE.split(".")[:2])) >= FIRST_WITH_INT4
     for file in files:
-        check(file, expected["beam"] + expected["stage"])
+        if has_int4 or file.stem != "int4":
+            check(file, expected["beam"] + expected["stage"])

@@ -50,7 +50,7 @@ def request(signature, **inputs):
 
 
 def rows(outputs):
-    translations = (text.decode().strip() for text in outputs["translation"])
+    translations = (text.decode() for text in outputs["translation"])
     return list(zip(translations, outputs["score"], outputs["status"], strict=True))
 
 
@@ -77,7 +77,11 @@ def test_a_batch_with_bad_rows_translates_like_keras(predict, signature, search)
 
 def test_n_best_starts_with_the_best(predict):
     outputs = predict(request("n_best", text=TEXTS))
-    assert rows({name: outputs[name][:, 0] for name in ("translation", "score", "status")}) == expected_rows("beam")
+    first = rows({name: outputs[name][:, 0] for name in ("translation", "score", "status")})
+    # This signature has no text stage, so it takes plain sentences only.
+    plain = [index for index, text in enumerate(TEXTS) if text.endswith(("。".encode(), "？".encode()))]
+    assert len(plain) >= 30
+    assert [first[index] for index in plain] == [expected_rows("beam")[index] for index in plain]
 
 
 def test_score_gives_the_score_of_the_search(predict):
@@ -142,7 +146,7 @@ def grpc_client(address, lines, *options):
 
 def test_the_grpc_client_prints_one_result_a_line(mock_address):
     results, _ = grpc_client(mock_address, TEXTS)
-    assert [(row["translation"].strip(), row["score"], row["status"]) for row in results] == expected_rows("beam")
+    assert [(row["translation"], row["score"], row["status"]) for row in results] == expected_rows("beam")
     (best,), _ = grpc_client(mock_address, TEXTS[:1], "--signature", "n_best")
     assert best["translation"][0] == results[0]["translation"]
 
