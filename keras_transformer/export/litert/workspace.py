@@ -1,8 +1,8 @@
 """Make XNNPACK, LiteRT's CPU back end, allocate its scratch memory before the first search.
 
 When that memory grows, XNNPACK sets up its operators again with the addresses of their last run, which LiteRT has since
-freed. If such an address is now also that of a copy's destination, XNNPACK skips the copy, and the translation is wrong.
-In LiteRT 1.2 to 2.3 that befell about one in 700 of a new interpreter's first sentences.
+freed. If a copy's source and destination then seem to be the same, XNNPACK skips it, and the translation is wrong. With
+LiteRT 1.2 to 2.3 that happens to about one in 700 of a new interpreter's first sentences.
 """
 
 import numpy as np
