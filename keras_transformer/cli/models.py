@@ -51,13 +51,13 @@ class ModelOptions:
                     "Python can import from this folder, or the path of a .py file."
                 ) from error
 
-    def open(self, path: Path) -> "TextTranslator":
+    def open(self, path: Path, threads: int | None = None) -> "TextTranslator":
         """Open a model of any kind. A `.tflite` file needs neither TensorFlow nor the user's modules."""
         from keras_transformer.translator.loading import existing_model, load_translator
 
         if existing_model(path).suffix != ".tflite":
             self.start_keras()
-        return self.apply(load_translator(path))
+        return self.apply(load_translator(path, threads=threads))
 
     def open_keras(self, path: Path) -> "Translator":
         from keras_transformer.translator.loading import keras_file, load_keras_translator

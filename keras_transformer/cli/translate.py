@@ -69,6 +69,7 @@ def translate(
     top_k: Annotated[int | None, _option("K", "Sample among the K likeliest tokens.")] = None,
     top_p: Annotated[float | None, _option("P", "Sample among the likeliest tokens that add up to P.")] = None,
     seed: Annotated[int | None, _option("N", "Draw the same samples every time.")] = None,
+    threads: Annotated[int | None, _option("N", "For a .tflite file: threads for each sentence. Default: 1.")] = None,
 ) -> None:
     """Translate text, one line for each line, or a document such as a web page, subtitles or a catalogue."""
     from keras_transformer.runtime.streaming import LineTranslator
@@ -101,7 +102,7 @@ def translate(
     model_options = ModelOptions(target_language, prompt, no_split, modules, protect, open_glossary(glossary, encoding))
     source = (input_file or sys.stdin) if text is None else None
     with opened_output(output, [source, prefix_file, glossary, model, *map(Path, modules or ())]) as file:
-        opened = model_options.open(model or packaged_starter())
+        opened = model_options.open(model or packaged_starter(), threads)
         if document:
             from keras_transformer.runtime.documents import translated_text
 

@@ -16,7 +16,7 @@ def is_export(path: Path) -> bool:
     return False
 
 
-def open_export(path: Path) -> ExportedTranslator:
+def open_export(path: Path, threads: int = 1) -> ExportedTranslator:
     """Open a SavedModel or a `.tflite` file."""
     with reading_model(path):
-        return SavedModelTranslator(path) if path.is_dir() else TFLiteTranslator(path)
+        return SavedModelTranslator(path) if path.is_dir() else TFLiteTranslator(path, threads)

@@ -20,11 +20,14 @@ from keras_transformer.runtime.metadata import END_OF_TEXT
 from keras_transformer.runtime.results import Scored, Status, Translation
 from keras_transformer.runtime.scoring import Pair
 
-# Sentences that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
+# Texts that a thread takes at a time, and a bound on memory: each interpreter has its own copy of the weights.
 _GROUP, _MOST_INTERPRETERS = 16, 8
-# The hypotheses in a batch. More of them share each reading of the weights, but crowd the processor's caches, so only
-# a large model gains from many. The last figure bounds the hypotheses times the tokens of a source.
-_FEW_ROWS, _MANY_ROWS, _LARGE_BYTES, _BATCH_TOKENS = 20, 40, 20_000_000, 1024
+# The most hypotheses in a batch, and the most of those times the tokens of its longest source. More of them share each
+# reading of the weights, but crowd the processor's caches.
+_HYPOTHESES, _HYPOTHESIS_TOKENS = 64, 2048
+# Enough to make batches of like length, and few enough for all interpreters to end at about the same time.
+_SENTENCES_A_CALL = 128
+_END = bytes([END_OF_TEXT])
 
 Signatures = dict[str, Any]
 
@@ -34,44 +37,56 @@ def usable_cores() -> int:
 
 
 class TFLiteTranslator(ExportedTranslator):
-    def __init__(self, path: Path) -> None:
+    """Each interpreter has `threads` threads, and there are as many interpreters as the cores allow."""
+
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        self._interpreters = min(max(1, usable_cores() // threads), _MOST_INTERPRETERS)
         with native_output_hidden():
             from ai_edge_litert.interpreter import Interpreter
 
             # Read once, so that later interpreters are of the same model even if the file is replaced.
             content = path.read_bytes()
             self.checksum = verify_tflite(content)
-            self._new_interpreter = functools.partial(Interpreter, model_content=content)
+            self._new_interpreter = functools.partial(Interpreter, model_content=content, num_threads=threads)
             signatures = self._new_signatures()
             super().__init__(path, signatures["metadata"]()["json"].tobytes())
             _translate_each(signatures, [b""])
-        self._idle, self._rows = [signatures], _MANY_ROWS if len(content) > _LARGE_BYTES else _FEW_ROWS
-        # A model with no cached step has batches of one, or in a file with no text stage perhaps none.
-        self._can_read = "_read" in signatures
-        inputs = signatures["_translate_batch"].get_input_details() if self._can_read else {}
-        self._has_batches = any(details["shape_signature"][0] != 1 for details in inputs.values())
-        self._can_pad = "padded" in inputs  # In earlier files the input is `sources`, which must be equally long.
+        self._idle, self._inputs = [signatures], {name: run.get_input_details() for name, run in signatures.items()}
 
     def _translate_texts(self, texts: list[bytes]) -> list[Translation]:
         return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, _groups(texts))))
 
     def _segment(self, text: str) -> list[int]:
-        if not self._can_read:
+        if "_read" not in self._inputs:
             return []
         ((read,),) = self._on_interpreters(_read_each, [[self.metadata.target_languages.example(text).encode()]])
         return read["source"][:-1].tolist()
 
     def _translate_sentences(self, sentences: list[bytes]) -> list[Translation]:
-        if not self.metadata.has_stage and (len(sentences) == 1 or not self._has_batches):
-            return self._translate_texts(sentences)
-        groups = _groups(sentences)
-        read = list(itertools.chain.from_iterable(self._on_interpreters(_read_each, groups)))
+        if "_translate_sentences" not in self._inputs:
+            return self._with_earlier_signatures(sentences)
+        limits = np.array([_HYPOTHESES, _HYPOTHESIS_TOKENS], np.int32) // self.metadata.beam
+        size = min(_SENTENCES_A_CALL, -(-len(sentences) // self._interpreters))
         return map_batches(
-            _translate_batch,  # type: ignore[arg-type]  # `run` adds its first argument.
+            functools.partial(_translate_together, limits=limits),
+            sentences,
+            list(map(len, sentences)),
+            lambda _: size,
+            run=self._on_interpreters,
+        )
+
+    def _with_earlier_signatures(self, sentences: list[bytes]) -> list[Translation]:
+        """Earlier files cannot pad. If their model has no cached step they have batches of one, or none."""
+        if "_read" not in self._inputs:
+            return self._translate_texts(sentences)
+        rows = 1 if self._inputs["_translate_batch"]["sources"]["shape_signature"][0] == 1 else _HYPOTHESES
+        read = list(itertools.chain.from_iterable(self._on_interpreters(_read_each, _groups(sentences))))
+        return map_batches(
+            _translate_equally_long,  # type: ignore[arg-type]  # `run` adds its first argument.
             read,
             [len(sentence["source"]) for sentence in read],
-            lambda length: min(self._rows, _BATCH_TOKENS // length) // self.metadata.beam if self._has_batches else 1,
-            equal_lengths=not self._can_pad,
+            lambda length: min(rows, _HYPOTHESIS_TOKENS // length) // self.metadata.beam,
+            equal_lengths=True,
             run=self._on_interpreters,
         )
 
@@ -95,7 +110,7 @@ class TFLiteTranslator(ExportedTranslator):
 
         if len(groups) == 1:
             return [run(groups[0])]
-        with ThreadPoolExecutor(min(usable_cores(), _MOST_INTERPRETERS)) as pool:
+        with ThreadPoolExecutor(self._interpreters) as pool:
             return list(pool.map(run, groups))
 
     def _new_signatures(self) -> Signatures:
@@ -116,13 +131,16 @@ def _read_each(signatures: Signatures, sentences: list[bytes]) -> list[dict[str,
     return [signatures["_read"](text=np.frombuffer(sentence, np.uint8)) for sentence in sentences]
 
 
-def _translate_batch(signatures: Signatures, read: list[dict[str, NDArray]]) -> list[Translation]:
-    sources = np.full((len(read), max(len(sentence["source"]) for sentence in read)), -1, np.int32)
-    for row, sentence in zip(sources, read, strict=True):
-        row[: len(sentence["source"])] = sentence["source"]
-    run = signatures["_translate_batch"]
-    out = run(**dict.fromkeys(run.get_input_details(), sources))
-    texts = out["translations"].tobytes().split(bytes([END_OF_TEXT]))[:-1]
+def _translate_together(signatures: Signatures, sentences: list[bytes], limits: NDArray) -> list[Translation]:
+    text = np.frombuffer(_END.join([b"", *sentences, b""]), np.uint8)
+    out = signatures["_translate_sentences"](text=text, limits=limits)
+    texts = out["translations"].tobytes().split(_END)[:-1]
+    return [_translation(*parts) for parts in zip(texts, out["scores"], out["statuses"], strict=True)][1:]
+
+
+def _translate_equally_long(signatures: Signatures, read: list[dict[str, NDArray]]) -> list[Translation]:
+    out = signatures["_translate_batch"](sources=np.stack([sentence["source"] for sentence in read]))
+    texts = out["translations"].tobytes().split(_END)[:-1]
     statuses = [sentence["refusal"] or status for sentence, status in zip(read, out["statuses"], strict=True)]
     return [_translation(*parts) for parts in zip(texts, out["scores"], statuses, strict=True)]
 

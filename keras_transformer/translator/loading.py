@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from keras_transformer.base.format_version import check_format_version
 from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD, locate_model, packaged_starter
-from keras_transformer.errors import ModelError, UnknownObjectError, first_line, reading_model, root_cause
+from keras_transformer.base.settings import check_value
+from keras_transformer.errors import (
+    ModelError,
+    SettingsError,
+    UnknownObjectError,
+    first_line,
+    reading_model,
+    root_cause,
+)
 from keras_transformer.models.stored_weights import MISMATCH, mismatch
 from keras_transformer.runtime.opening import is_export, open_export
 from keras_transformer.translator.archive import checked_shape, read_archive, translator_config
@@ -15,15 +23,23 @@ from keras_transformer.translator.archive import checked_shape, read_archive, tr
 if TYPE_CHECKING:
     from keras_transformer.translator.translator import Translator
 
+_MOST_THREADS = 256
 
-def load_translator(path: str | os.PathLike[str] | None = None) -> Any:
+
+def load_translator(path: str | os.PathLike[str] | None = None, *, threads: int | None = None) -> Any:
     """Load a `.keras` file or a run folder's best model, or with no path the starter model. No code in it is run.
 
     The result is a `Translator`. For a `.tflite` file or a SavedModel, it has only `translate`, `search` and `into`,
-    and for a SavedModel `score`. A `.tflite` file needs no TensorFlow.
+    and for a SavedModel `score`. A `.tflite` file needs no TensorFlow, and `threads` of its threads work on each
+    sentence or batch. The default is 1, with as many batches at a time as there are cores.
     """
     path = packaged_starter() if path is None else existing_model(path)
-    return open_export(path) if is_export(path) else load_keras_translator(path)
+    check_value("threads", threads, int | None, least=1, most=_MOST_THREADS)
+    if threads and path.suffix != ".tflite":
+        raise SettingsError(
+            "Threads can be chosen for a .tflite file only. For other models set TF_NUM_INTRAOP_THREADS."
+        )
+    return open_export(path, threads or 1) if is_export(path) else load_keras_translator(path)
 
 
 def existing_model(path: str | os.PathLike[str]) -> Path:

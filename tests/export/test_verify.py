@@ -65,7 +65,7 @@ def test_a_sound_export_is_written_with_its_size_and_agreement(translator, tflit
         change_matrices(lambda matrix: matrix * 2),
         change_matrices(lambda matrix: matrix * np.nan),
         garble_spellings(b"sentence"),
-        garble_spellings(b"_translate_batch"),
+        garble_spellings(b"sentences"),
     ],
     ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings", "wrong spellings in batches"],
 )

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_transformer.decoding.task import CacheGrowth, Step
+from keras_transformer.export.litert.batches import call_sentences, translate_in_batches
 from keras_transformer.export.litert.cache import SharedCache
 from keras_transformer.export.litert.passes.link import call_placeholder
 from keras_transformer.export.litert.text.detokenizer import GraphDetokenizer
@@ -29,18 +30,20 @@ class TFLiteGraph:
         self._graph, self._metadata_json, self._beam = graph, metadata.to_json(), metadata.beam
         self._tokenize = GraphTokenizer(graph.source)
         self._detokenize = GraphDetokenizer(graph.target)
-        self._stage = stage and GraphStage(stage, metadata.max_bytes, graph.surely_fitting_bytes)
+        self._stage = stage and GraphStage(stage, metadata.max_bytes, graph.surely_fitting_bytes, metadata.beam)
 
     def signatures(self) -> dict[str, Any]:
         """The public ones come first. Those with an underscore are for this package, and the rest for each other."""
         text = tf.TensorSpec([None], tf.uint8, "text")
+        limits = tf.TensorSpec([2], tf.int32, "limits")
         sources = tf.TensorSpec([None if self._graph.cached else 1, None], tf.int32, "sources")
         functions = {
             "translate": (self._stage.translate if self._stage else self._translate_whole, [text]),
             "translate_ids": (self._translate_ids, [tf.TensorSpec([None], tf.int32, "ids")]),
             "metadata": (self._metadata, []),
             "_read": (self._read, [text]),
-            "_translate_batch": (self._translate_batch, [tf.TensorSpec(sources.shape, tf.int32, "padded")]),
+            "_translate_sentences": (call_sentences, [text, limits]),
+            "sentences": (self._sentences, [text, limits]),
             "search": (self._search, [sources]),
         }
         if self._stage:
@@ -98,13 +101,17 @@ class TFLiteGraph:
         )
         return {"source": source[tf.where(status > int(Status.OK), count, 0) :], "refusal": status}
 
-    def _translate_batch(self, padded: tf.Tensor) -> Outputs:
-        """The sources are padded with -1. Each translation is followed by the byte `END_OF_TEXT`."""
-        sources = tf.where(padded < 0, self._graph.source.pad_id, padded)
-        ids, lengths, scores, status = _call_search(sources)
-        ids = tf.reshape(ids, [length(sources), -1])
-        translations = self._detokenize(with_end(ids, lengths, self._detokenize.end_id, self._detokenize.nothing_id))
-        return {"translations": translations, "scores": scores, "statuses": status}
+    def _sentences(self, text: tf.Tensor, limits: tf.Tensor) -> Outputs:
+        # A model with no cached step may not mask padding.
+        limits = limits if self._graph.cached else tf.minimum(limits, 1)
+        return translate_in_batches(text, limits, self._read, self._translate_batch, self._graph.source.pad_id)
+
+    def _translate_batch(self, sources: tf.Tensor) -> list[tf.Tensor]:
+        ids, lengths, scores, statuses = _call_search(sources)
+        ids = with_end(
+            tf.reshape(ids, [length(sources), -1]), lengths, self._detokenize.end_id, self._detokenize.nothing_id
+        )
+        return [self._detokenize(ids), scores, statuses]
 
     def _search(self, sources: tf.Tensor) -> Outputs:
         """The model and the search."""

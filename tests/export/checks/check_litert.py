@@ -20,11 +20,9 @@ FIRST_WITH_INT4 = (1, 3)
 
 def check_batch(interpreter, text, alone):
     """What the `translate` command does with many lines."""
-    source = interpreter.get_signature_runner("_read")(text=np.frombuffer(text, np.uint8))["source"]
-    out = interpreter.get_signature_runner("_translate_batch")(
-        padded=np.pad([source] * 3, [(0, 0), (0, 2)], constant_values=-1)
-    )
-    assert out["translations"].tobytes() == (alone.encode() + b"\xfd") * 3
+    framed = np.frombuffer(b"\xfd" + (text + b"\xfd") * 3, np.uint8)
+    out = interpreter.get_signature_runner("_translate_sentences")(text=framed, limits=np.array([2, 999], np.int32))
+    assert out["translations"].tobytes() == b"\xfd" + (alone.encode() + b"\xfd") * 3
 
 
 def check(path, cases):

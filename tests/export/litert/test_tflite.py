@@ -7,7 +7,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
 import keras_transformer as kt
-from keras_transformer.errors import ModelError
+from keras_transformer.errors import ModelError, SettingsError
 from keras_transformer.export.litert.flatbuffer import Flatbuffer, Op
 from keras_transformer.translator.loading import load_translator
 
@@ -167,3 +167,28 @@ sys.stdout.buffer.write(run(text=np.frombuffer(sys.stdin.buffer.read(), np.uint8
 def test_an_existing_file_is_not_replaced_unasked(translator, tflite_file):
     with pytest.raises(ModelError, match="--force"):
         kt.export.tflite(translator, tflite_file)
+
+
+@pytest.mark.parametrize("limits", [(0, 0), (1, 999), (3, 999), (99, 40), (99, 9999)], ids=str)
+def test_many_sentences_in_one_call_keep_their_order_whatever_the_batches(interpreter, pairs, limits):
+    sentences = [source.encode() for source, _ in pairs[:12]]
+    sentences[3:3] = [b"", "猫".encode(), b"a\xff", sentences[0], "𠮷".encode() * 11]
+    text = np.frombuffer(b"\xfd".join([b"", *sentences, b""]), np.uint8)
+    out = interpreter.get_signature_runner("_translate_sentences")(text=text, limits=np.array(limits, np.int32))
+    texts = [part.decode() for part in out["translations"].tobytes().split(b"\xfd")[:-1]]
+    assert list(zip(texts, out["scores"], out["statuses"], strict=True))[1:] == [
+        (text, pytest.approx(score, abs=1e-4), status)
+        for text, score, status in (run(interpreter, sentence) for sentence in sentences)
+    ]
+
+
+def test_more_threads_give_the_same_translations(tflite_file, pairs):
+    texts = [source for source, _ in pairs[:20]]
+    assert load_translator(tflite_file, threads=2).translate(texts) == load_translator(tflite_file).translate(texts)
+
+
+def test_threads_are_a_positive_number_and_for_tflite_only(tflite_file):
+    with pytest.raises(SettingsError, match="threads must be"):
+        load_translator(tflite_file, threads=0)
+    with pytest.raises(SettingsError, match=r"\.tflite file only"):
+        load_translator("starter", threads=2)

@@ -1,9 +1,10 @@
-"""The text stage in TFLite builtins, around the file's translation of one sentence."""
+"""The text stage in TFLite builtins, around the file's translation of sentences."""
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_transformer.export.litert.batches import call_sentences
 from keras_transformer.export.litert.passes.link import call_placeholder
 from keras_transformer.export.litert.text.utf8 import read_characters, starts_character, write_characters
 from keras_transformer.export.tensors.arrays import TensorArrays, TensorVector
@@ -16,6 +17,8 @@ from keras_transformer.text.stage.symbols import END
 Outputs = dict[str, tf.Tensor]
 
 _REPLACEMENT = 0xFFFD
+# A batch's hypotheses, and those times its longest source: about the memory that one sentence of 256 tokens takes.
+_HYPOTHESES, _HYPOTHESIS_TOKENS = 40, 1024
 
 
 def _write_row(rows: tf.Tensor, index: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
@@ -28,10 +31,11 @@ _XP = TensorArrays(_write_row)
 
 
 class GraphStage:
-    """`translate` calls the file's subgraphs `sentence` and `stage`. `run` is the second, and calls the first."""
+    """`translate` calls the file's subgraph `sentence` or `stage`. `run` is the second, and calls `sentences`."""
 
-    def __init__(self, stage: TextStage, max_bytes: int, plain_bytes: int) -> None:
+    def __init__(self, stage: TextStage, max_bytes: int, plain_bytes: int, beam: int) -> None:
         self._stage, self._max_bytes, self._plain_bytes = stage, max_bytes, plain_bytes
+        self._batch_limits = [_HYPOTHESES // beam, _HYPOTHESIS_TOKENS // beam]
 
     def translate(self, text: tf.Tensor) -> Outputs:
         size = length(text)
@@ -53,27 +57,18 @@ class GraphStage:
         refusal = tf.where(length(text) > self._max_bytes, int(Status.TOO_LONG), refusal)
         rows = _as_rows(data)
         rows = tf.concat([rows[: tf.where(refusal > 0, 1, length(rows) - 1)], [END]], 0)
-        translation, scores, statuses = self._stage.translate(_XP, TensorVector(rows), _translate_sentences)
+        translation, scores, statuses = self._stage.translate(_XP, TensorVector(rows), self._translate_sentences)
         data = tf.cast(_as_bytes(translation.tensor), tf.uint8)
         return {"translation": data[1:], "score": scores.tensor[1], "status": statuses.tensor[1] + refusal}
+
+    def _translate_sentences(self, sentences: Sentences) -> Translations:
+        found = call_sentences(tf.cast(_as_bytes(sentences.text.tensor), tf.uint8), tf.constant(self._batch_limits))
+        texts = _as_rows(tf.cast(found["translations"], tf.int32))
+        return Translations(*map(TensorVector, (texts, found["scores"], found["statuses"])))
 
 
 def _call(callee: str, text: tf.Tensor) -> list[tf.Tensor]:
     return call_placeholder(callee, [text], [tf.float32, tf.int32, tf.uint8])
-
-
-def _translate_sentences(sentences: Sentences) -> Translations:
-    data = _as_bytes(sentences.text.tensor)
-    ends = compress(tf.range(length(data)), tf.equal(data, END_OF_TEXT))
-
-    def add_one(row: tf.Tensor, *so_far: tf.Tensor) -> list[tf.Tensor]:
-        found = _call("sentence", tf.cast(data[tf.gather(ends, row - 1) + 1 : tf.gather(ends, row)], tf.uint8))
-        return [row + 1, *(tf.concat(parts, 0) for parts in zip(so_far, found, strict=True))]
-
-    start = [tf.constant(1), tf.zeros([1]), tf.zeros([1], tf.int32), tf.constant([END_OF_TEXT], tf.uint8)]
-    shapes = [tf.TensorShape([]), *[tf.TensorShape([None])] * 3]
-    _, scores, statuses, texts = tf.while_loop(lambda row, *_: row < length(ends), add_one, start, shapes)
-    return Translations(*map(TensorVector, (_as_rows(tf.cast(texts, tf.int32)), scores, statuses)))
 
 
 def _framed(text: tf.Tensor) -> tf.Tensor:
