@@ -99,7 +99,7 @@ Interpreter(sys.argv[1]).get_signature_runner("translate")(text=numpy.zeros(0, n
 
 def test_the_signatures_share_one_search_that_is_free_of_repeated_work(translator, tflite_file):
     graphs, config = Flatbuffer(tflite_file.read_bytes()).graphs, translator.model.config
-    encoder, step = sorted((graph for graph in graphs if graph.find(Op.FULLY_CONNECTED)), key=writes_cache)
+    encoder, step = sorted((graph for graph in graphs if graph.find(Op.MEAN)), key=writes_cache)
     # Queries, keys and values come from one matmul, and the source's keys and values from another.
     assert len(step.find(Op.FULLY_CONNECTED)) == 6 * config.decoder_layers + 1
     assert len(encoder.find(Op.FULLY_CONNECTED)) == 4 * config.encoder_layers + 1
