@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import regex
 
 from keras_transformer.text.stage.markers import MOST_MARKERS, TAG_MARKERS, WORD_MARKERS
@@ -19,11 +20,17 @@ Choice = TypeVar("Choice")
 
 # Not a part of 3,000 or 7:30, and not 1, which would leave a noun in the singular.
 _NUMBER = regex.compile(r"(?<![0-9][.,:]?)(?!1(?![0-9]))[0-9]+(?![.,:]?[0-9])")
+# Numerals that are letters, as in Chinese. The lexicon tells what they are in the other language.
+_NUMERAL = regex.compile(r"[\p{L}&&\p{Numeric_Type=Numeric}--\p{Numeric_Value=1}]+", regex.VERSION1)
 _WORD = regex.compile(r"\p{Lu}\p{Ll}+")
 _MOST_DIGITS = 8
 # What a pair teaches, and how many of its words change, each with its weight.
 _LESSONS = {"numbers": 4, "words": 4, "tags": 2}
 _COUNTS = {1: 6, 2: 3, 3: 1}
+# Only a quantity teaches that a noun follows a number or a `%d`: a model that sees them mostly in place of nouns drops
+# that noun. So pairs with a quantity make up half of the share, as long as some of them stay as they are.
+_QUANTITY_LESSONS = {"numbers": 3, "words": 1}
+_MOST_QUANTITY_RATE, _SURVEYED_PAIRS = 0.8, 2000
 
 
 class _Link(NamedTuple):
@@ -35,20 +42,24 @@ class _Link(NamedTuple):
 
 class CopyTraining:
     def __init__(self, pairs: EncodedPairs, share: float, max_length: int) -> None:
-        self._tokenizers, self._share, self._max_length = pairs.tokenizers, share, max_length
+        self._tokenizers, self._max_length = pairs.tokenizers, max_length
         self._lexicon = learn_lexicon(pairs)
         self._rarity = {piece: rank for rank, piece in enumerate(self._lexicon)}
+        self._numerals = [words for words in self._lexicon.values() if any(map(_NUMERAL.fullmatch, words))]
+        frequency = self._frequency_of_quantities(pairs)
+        changed = min(share / 2, _MOST_QUANTITY_RATE * frequency)
+        self._quantity_rate, self._word_rate = changed and changed / frequency, (share - changed) / (1 - changed)
 
     def __call__(self, sources: list[Ids], targets: list[Ids], seed: int) -> tuple[list[Ids], list[Ids]]:
         """Return a batch with some of its pairs changed. The same seed gives the same result."""
         draw = random.Random(seed)
-        pairs = [
-            self._changed(source, target, draw) if draw.random() < self._share else (source, target)
-            for source, target in zip(sources, targets, strict=True)
-        ]
+        pairs = [self._changed(source, target, draw) for source, target in zip(sources, targets, strict=True)]
         return [source for source, _ in pairs], [target for _, target in pairs]
 
     def _changed(self, source_ids: Ids, target_ids: Ids, draw: random.Random) -> tuple[Ids, Ids]:
+        takes_quantity, takes_word = draw.random() < self._quantity_rate, draw.random() < self._word_rate
+        if not takes_quantity and not takes_word:
+            return source_ids, target_ids
         source_tokenizer, target_tokenizer = self._tokenizers
         prompt = source_tokenizer.prompt_table.leading(source_ids)
         source, target = source_tokenizer.decode(source_ids[len(prompt) :]), target_tokenizer.decode(target_ids)
@@ -56,23 +67,43 @@ class CopyTraining:
         has_unknown = source_tokenizer.unknown_id in source_ids or target_tokenizer.unknown_id in target_ids
         if has_unknown or WORD_MARKERS[0] in source or TAG_MARKERS[0] in source:
             return source_ids, target_ids
-        links = _apart(self._links(source, target, source_ids, draw), _weighted(_COUNTS, draw))
+        links = _apart(self._quantities(source, target), max(_COUNTS)) if takes_quantity else []
+        lessons = _QUANTITY_LESSONS
+        if takes_word and not links:
+            links, lessons = _apart(self._words(source, target, source_ids, draw), _weighted(_COUNTS, draw)), _LESSONS
         if not links:
             return source_ids, target_ids
 
-        frames = _frames(_weighted(_LESSONS, draw), len(links), draw)
+        frames = _frames(_weighted(lessons, draw), len(links), draw)
         source = _framed(source, [link.source for link in links], frames)
         target = _framed(target, [link.target for link in links], frames)
         changed = [*prompt, *source_tokenizer.segment(source)], target_tokenizer.segment(target)
         return changed if max(map(len, changed)) <= self._max_length else (source_ids, target_ids)
 
-    def _links(self, source: str, target: str, source_ids: Ids, draw: random.Random) -> Iterator[_Link]:
-        """Yield numbers first, then names, then rare words before common ones, as spans mostly stand for nouns."""
+    def _frequency_of_quantities(self, pairs: EncodedPairs) -> float:
+        sample = np.random.default_rng(0).choice(len(pairs), _SURVEYED_PAIRS)
+        sides = []
+        for side, tokenizer in enumerate(self._tokenizers):
+            ids, lengths = pairs.take(sample, side)
+            sides.append([tokenizer.decode(row.tolist()) for row in np.split(ids, np.cumsum(lengths)[:-1])])
+        return sum(any(self._quantities(*pair)) for pair in zip(*sides, strict=True)) / _SURVEYED_PAIRS
+
+    def _quantities(self, source: str, target: str) -> Iterator[_Link]:
+        numerals = {*_NUMERAL.findall(source), *_NUMERAL.findall(target)}
+        translated = [words for words in self._numerals if not numerals.isdisjoint(words)]
+        return _links([*((digits, digits) for digits in _NUMBER.findall(source)), *translated], source, target)
+
+    def _words(self, source: str, target: str, source_ids: Ids, draw: random.Random) -> Iterator[_Link]:
+        """Yield names first, then rare words before common ones, as spans mostly stand for nouns."""
         known = sorted(self._lexicon.keys() & source_ids, key=lambda piece: self._rarity[piece] * draw.uniform(0.5, 1))
-        copied = [(word, word) for word in (*_NUMBER.findall(source), *_WORD.findall(source))]
-        for source_word, target_word in [*copied, *map(self._lexicon.__getitem__, known)]:
-            if (here := _only_place(source_word, source)) and (there := _only_place(target_word, target)):
-                yield _Link(here, there)
+        names = [(word, word) for word in _WORD.findall(source)]
+        return _links([*names, *map(self._lexicon.__getitem__, known)], source, target)
+
+
+def _links(translations: list[tuple[str, str]], source: str, target: str) -> Iterator[_Link]:
+    for source_word, target_word in translations:
+        if (here := _only_place(source_word, source)) and (there := _only_place(target_word, target)):
+            yield _Link(here, there)
 
 
 def _only_place(word: str, text: str) -> range | None:

@@ -60,6 +60,16 @@ def test_a_share_of_the_pairs_gets_the_same_markers_or_numbers_on_both_sides(enc
     assert {found[0] for source, _ in changed for found in MARKER_OR_NUMBER.findall(source)} >= set("X[29")
 
 
+def test_rare_quantities_mostly_change_and_keep_their_nouns(pairs, tokenizers):
+    counted = [("我有三只猫。", "I have three cats."), ("他卖了三匹马。", "He sold three horses.")] * 10
+    corpus = [*counted, *[pair for pair in pairs if not set(pair[0]) & set("两三四五")][:480]]
+    copying = CopyTraining(EncodedPairs.encode(corpus, tokenizers, 60, lambda pair, reason: None), 0.15, 60)
+    sources, targets = ([tokenizer.encode(text)] * 400 for tokenizer, text in zip(tokenizers, counted[0], strict=True))
+    found = list(map(tokenizers[1].decode, copying(sources, targets, 0)[1]))
+    share = sum(bool(re.fullmatch(r"I have X?\d+ cats\.", text)) for text in found) / len(found)
+    assert share == pytest.approx(0.8, abs=0.07)
+
+
 def test_a_batch_is_the_same_when_a_run_resumes_at_it(encoded, tokenizers):
     batches = Batches(encoded, 500, copying=CopyTraining(encoded, 0.5, 60))
     _, second = zip(range(2), batches.iterate(), strict=False)
