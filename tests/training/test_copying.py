@@ -8,6 +8,7 @@ from keras_transformer.training.copying import CopyTraining
 from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.lexicon import learn_lexicon
 from keras_transformer.training.marking import keeps_protected_text, with_markers
+from keras_transformer.translator.loading import load_translator
 
 MARKER_OR_NUMBER = re.compile(r"X\d+|\[\d+\]|\d+")
 
@@ -60,9 +61,10 @@ def test_a_share_of_the_pairs_gets_the_same_markers_or_numbers_on_both_sides(enc
     assert {found[0] for source, _ in changed for found in MARKER_OR_NUMBER.findall(source)} >= set("X[29")
 
 
-def test_rare_quantities_mostly_change_and_keep_their_nouns(pairs, tokenizers):
+def test_rare_quantities_mostly_change_and_keep_their_nouns(pairs):
     counted = [("我有三只猫。", "I have three cats."), ("他卖了三匹马。", "He sold three horses.")] * 10
     corpus = [*counted, *[pair for pair in pairs if not set(pair[0]) & set("两三四五")][:480]]
+    tokenizers = load_translator("starter").tokenizers  # They have whole words.
     copying = CopyTraining(EncodedPairs.encode(corpus, tokenizers, 60, lambda pair, reason: None), 0.15, 60)
     sources, targets = ([tokenizer.encode(text)] * 400 for tokenizer, text in zip(tokenizers, counted[0], strict=True))
     found = list(map(tokenizers[1].decode, copying(sources, targets, 0)[1]))
