@@ -41,7 +41,7 @@ class _Batch(NamedTuple):
         kept, count = tf.cast(tf.where(~state.done)[:, 0], tf.int32), tf.shape(listed.scores)[0]
         moves = tf.pad(tf.cast(~state.done[:, 0], tf.int32), [[tf.shape(self.earlier.scores)[0], 0]])
         new_places = tf.where(moves > 0, count + tf.cumsum(moves, exclusive=True), tf.range(count))
-        state = State(*take_rows(state[:-1], kept), cache=take_cache_rows(state.cache, kept))
+        state = take_rows(state._replace(cache=Cache((), ())), kept)._replace(cache=take_cache_rows(state.cache, kept))
         return _Batch(state, listed, tf.gather(new_places, self.places))
 
 
