@@ -58,7 +58,7 @@ def _best_peer(exports: Exports, lines: list[str], beam: int, rounds: int) -> En
     engines = [exports.peer("int8", beam, workers=one, threads=each, batch=batch) for one, each, batch in settings]
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(Worker(engine, lines[0])) for engine in engines]
-        for worker in workers * rounds:
+        for worker in workers * max(rounds, 2):
             worker.run([lines])
     seconds = [statistics.median(worker.seconds) for worker in workers]
     return engines[seconds.index(min(seconds))]

@@ -69,7 +69,7 @@ def translate(
     top_k: Annotated[int | None, _option("K", "Sample among the K likeliest tokens.")] = None,
     top_p: Annotated[float | None, _option("P", "Sample among the likeliest tokens that add up to P.")] = None,
     seed: Annotated[int | None, _option("N", "Draw the same samples every time.")] = None,
-    threads: Annotated[int | None, _option("N", "For a .tflite file: threads for each sentence. Default: 1.")] = None,
+    threads: Annotated[int | None, _option("N", "For a .tflite file: threads for each batch. Default: 1.")] = None,
 ) -> None:
     """Translate text, one line for each line, or a document such as a web page, subtitles or a catalogue."""
     from keras_transformer.runtime.streaming import LineTranslator

@@ -27,22 +27,26 @@ class _Batch(NamedTuple):
     """The sentences that are still searched, and the results of those that have left."""
 
     state: State
-    earlier: Hypotheses
-    places: tf.Tensor  # [first batch]: each sentence's row in `earlier` followed by `state.best`
+    archive: Hypotheses
+    """Copies of `state.best`, added at each drop. Only the rows that `places` names are current."""
+    places: tf.Tensor
+    """For each sentence of the first batch, its row in `all_rows`."""
 
-    def listed(self) -> Hypotheses:
-        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), self.earlier, self.state.best)
+    def all_rows(self) -> Hypotheses:
+        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), self.archive, self.state.best)
 
     def results(self) -> Hypotheses:
-        return take_rows(self.listed(), self.places)
+        return take_rows(self.all_rows(), self.places)
 
     def without_done(self, take_cache_rows: Callable[[Cache, tf.Tensor], Cache]) -> "_Batch":
-        state, listed = self.state, self.listed()
-        kept, count = tf.cast(tf.where(~state.done)[:, 0], tf.int32), tf.shape(listed.scores)[0]
-        moves = tf.pad(tf.cast(~state.done[:, 0], tf.int32), [[tf.shape(self.earlier.scores)[0], 0]])
-        new_places = tf.where(moves > 0, count + tf.cumsum(moves, exclusive=True), tf.range(count))
-        state = take_rows(state._replace(cache=Cache((), ())), kept)._replace(cache=take_cache_rows(state.cache, kept))
-        return _Batch(state, listed, tf.gather(new_places, self.places))
+        """All rows join the archive. A sentence that goes on then has its place behind that, in the smaller state."""
+        state, archive = self.state, self.all_rows()
+        kept, count = tf.cast(tf.where(~state.done)[:, 0], tf.int32), tf.shape(archive.scores)[0]
+        goes_on = tf.pad(tf.cast(~state.done[:, 0], tf.int32), [[tf.shape(self.archive.scores)[0], 0]])
+        new_places = tf.where(goes_on > 0, count + tf.cumsum(goes_on, exclusive=True), tf.range(count))
+        cache = take_cache_rows(state.cache, kept)
+        state = take_rows(state._replace(cache=Cache((), ())), kept)._replace(cache=cache)
+        return _Batch(state, archive, tf.gather(new_places, self.places))
 
 
 def run(advance: Callable[[tf.Tensor, State], State], state: State, growth: CacheGrowth | None = None) -> Hypotheses:

@@ -57,7 +57,7 @@ class TFLiteTranslator(ExportedTranslator):
         return list(itertools.chain.from_iterable(self._on_interpreters(_translate_each, _groups(texts))))
 
     def _segment(self, text: str) -> list[int]:
-        if "_read" not in self._inputs:
+        if self._inputs.keys().isdisjoint(("_tokenize", "_read")):
             return []
         ((read,),) = self._on_interpreters(_read_each, [[self.metadata.target_languages.example(text).encode()]])
         return read["source"][:-1].tolist()
@@ -128,7 +128,8 @@ def _translate_each(signatures: Signatures, sentences: list[bytes]) -> list[Tran
 
 
 def _read_each(signatures: Signatures, sentences: list[bytes]) -> list[dict[str, NDArray]]:
-    return [signatures["_read"](text=np.frombuffer(sentence, np.uint8)) for sentence in sentences]
+    read = signatures.get("_tokenize") or signatures["_read"]  # Earlier files have the second name.
+    return [read(text=np.frombuffer(sentence, np.uint8)) for sentence in sentences]
 
 
 def _translate_together(signatures: Signatures, sentences: list[bytes], limits: NDArray) -> list[Translation]:

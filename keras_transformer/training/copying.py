@@ -20,8 +20,8 @@ Choice = TypeVar("Choice")
 
 # Not a part of 3,000 or 7:30, and not 1, which would leave a noun in the singular.
 _NUMBER = regex.compile(r"(?<![0-9][.,:]?)(?!1(?![0-9]))[0-9]+(?![.,:]?[0-9])")
-# Numerals that are letters, as in Chinese. The lexicon tells what they are in the other language.
-_NUMERAL = regex.compile(r"[\p{L}&&\p{Numeric_Type=Numeric}--\p{Numeric_Value=1}]+", regex.VERSION1)
+# Numbers in Chinese or Japanese numerals, other than 1. The lexicon tells what they are in the other language.
+_NUMERAL = regex.compile(r"[一二两兩三四五六七八九十百千万萬]{2,}|[二两兩三四五六七八九十]")
 _WORD = regex.compile(r"\p{Lu}\p{Ll}+")
 _MOST_DIGITS = 8
 # What a pair teaches, and how many of its words change, each with its weight.
@@ -48,7 +48,8 @@ class CopyTraining:
         self._numerals = [words for words in self._lexicon.values() if any(map(_NUMERAL.fullmatch, words))]
         frequency = self._frequency_of_quantities(pairs)
         changed = min(share / 2, _MOST_QUANTITY_RATE * frequency)
-        self._quantity_rate, self._word_rate = changed and changed / frequency, (share - changed) / (1 - changed)
+        self._quantity_rate = changed / frequency if frequency else 0.0
+        self._word_rate = (share - changed) / (1 - changed)
 
     def __call__(self, sources: list[Ids], targets: list[Ids], seed: int) -> tuple[list[Ids], list[Ids]]:
         """Return a batch with some of its pairs changed. The same seed gives the same result."""

@@ -25,7 +25,9 @@ def translate_in_batches(
     translate: Callable[[tf.Tensor], list[tf.Tensor]],
     pad_id: int,
 ) -> Outputs:
-    """Return `scores`, `statuses` and `translations` in the sentences' order, each after an entry that means nothing.
+    """Return `scores`, `statuses` and `translations` in the sentences' order, each after a sentinel.
+
+    Every vector here starts with a sentinel, since some of LiteRT's kernels mishandle empty tensors.
 
     Args:
         text: uint8[n]. `END_OF_TEXT` comes first and follows each sentence, as it does in `translations`.
@@ -41,8 +43,8 @@ def translate_in_batches(
         return 1, [found["source"], tf.shape(found["source"]), tf.reshape(found["refusal"], [1])]
 
     ids, counts, refusals = _collect(read_one, rows, [tf.constant([pad_id]), tf.constant([0]), tf.constant([0])])
-    firsts = tf.cumsum(counts, exclusive=True) + 1
-    # The entry that means nothing stays in front, and the longest sentence comes next.
+    firsts = tf.cumsum(counts, exclusive=True) + 1  # `ids[0]` is the padding.
+    # The sentinel stays in front, and the longest sentence comes next.
     order = tf.math.top_k(tf.where(counts > 0, counts, length(ids)), rows).indices
 
     def translate_next(place: tf.Tensor) -> tuple[Any, list[tf.Tensor]]:

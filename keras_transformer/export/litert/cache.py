@@ -15,7 +15,7 @@ import keras
 import tensorflow as tf
 
 from keras_transformer.decoding.task import Cache, CacheGrowth, take_rows
-from keras_transformer.export.litert.workspace import reserve_workspace
+from keras_transformer.export.litert.workspace import after_reserving_workspace
 from keras_transformer.layers.cache import AttentionCache, KeyValue
 from keras_transformer.models.transformer import Memory, Transformer
 
@@ -67,9 +67,11 @@ class _Shared(NamedTuple):
 class SharedCache:
     """The `step` and `growth` of a search for padded sources [batch, length], and its `first` cache."""
 
-    def __init__(self, model: Transformer, sources: tf.Tensor, beam: int) -> None:
+    def __init__(self, model: Transformer, sources: tf.Tensor, beam: int, longest: tf.Tensor) -> None:
+        """`longest` is the most tokens that a translation may have."""
         self._model, self._beam = model, beam
-        batch, length = tf.shape(sources)[0], reserve_workspace(model, beam, tf.shape(sources)[1])
+        sources = after_reserving_workspace(sources, model, beam, longest + _MOST_STEPS)
+        batch, length = tf.shape(sources)[0], tf.shape(sources)[1]
         steps = tf.where(batch > 1, _STEPS_IN_A_BATCH, tf.minimum(length + _SPARE_STEPS, _MOST_STEPS))
         self.growth = CacheGrowth(steps, self._grow, _take_rows)
         itself = tf.broadcast_to(tf.eye(beam, dtype=tf.bool), [batch, beam, beam])

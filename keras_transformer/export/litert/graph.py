@@ -41,7 +41,7 @@ class TFLiteGraph:
             "translate": (self._stage.translate if self._stage else self._translate_whole, [text]),
             "translate_ids": (self._translate_ids, [tf.TensorSpec([None], tf.int32, "ids")]),
             "metadata": (self._metadata, []),
-            "_read": (self._read, [text]),
+            "_tokenize": (self._read, [text]),
             "_translate_sentences": (call_sentences, [text, limits]),
             "sentences": (self._sentences, [text, limits]),
             "search": (self._search, [sources]),
@@ -118,12 +118,12 @@ class TFLiteGraph:
         graph = self._graph
         counts = tf.reduce_sum(tf.cast(tf.not_equal(sources, graph.source.pad_id), tf.int32), axis=1) - 1
         limits = tf.where(counts > 0, graph.default_max_length(counts), 0)
+        longest = tf.reduce_max(limits)
         step: Step
         if graph.cached:
-            shared = SharedCache(graph.adapter.model, sources, self._beam)
+            shared = SharedCache(graph.adapter.model, sources, self._beam, longest)
             step, cache, growth = shared.step, shared.first, shared.growth
         else:
-            longest = tf.reduce_max(limits)
             step, cache = uncached_decoder(graph.adapter, sources, self._beam, longest)
             growth = CacheGrowth(longest + 1, lambda cache: cache)
         best, status = run_search(graph.task(step, growth), cache, limits, self._beam)

@@ -1,4 +1,4 @@
-"""Make XNNPACK, LiteRT's CPU back end, allocate its scratch memory before the first search.
+"""Make XNNPACK, LiteRT's CPU back end, allocate its scratch memory before a search starts.
 
 When that memory grows, XNNPACK sets up its operators again with the addresses of their last run, which LiteRT has since
 freed. If a copy's source and destination then seem to be the same, XNNPACK skips it, and the translation is wrong. With
@@ -10,19 +10,21 @@ import tensorflow as tf
 
 from keras_transformer.models.transformer import Transformer
 
-_COLUMNS = 256
-# At the default beam, this serves a translation of 128 tokens.
-_CACHE_SLOTS = 512
+_COLUMNS = 1024
+# A step holds one layer's keys and values and a packed copy of each, or as many copies of the logits.
+_COPIES = 4
 
 
-def reserve_workspace(model: Transformer, beam: int, count: tf.Tensor) -> tf.Tensor:
-    """Return `count`, which is not negative. LiteRT plans both branches, so the one that never runs gets its memory."""
-    # A step holds one layer's keys and values, a packed copy of each, and a few copies of the logits.
-    floats = 4 * (_CACHE_SLOTS * model.config.width + beam * model.target_embedding.table.shape[0])
-    row = np.linspace(1, 2, _COLUMNS, dtype=np.float32)[None]
+def after_reserving_workspace(sources: tf.Tensor, model: Transformer, beam: int, steps: tf.Tensor) -> tf.Tensor:
+    """Return `sources` unchanged. The search must use the result, so that LiteRT plans none of it earlier.
+
+    LiteRT plans both branches of a condition, so the one that never runs gets the memory for `steps` steps.
+    """
+    hypotheses = tf.shape(sources)[0] * beam
+    floats = _COPIES * hypotheses * (steps * model.config.width + model.target_embedding.table.shape[0])
+    column, row = tf.zeros([floats // _COLUMNS + 1, 1]), np.linspace(1, 2, _COLUMNS, dtype=np.float32)[None]
 
     def large() -> tf.Tensor:
-        matrix = tf.fill([floats // _COLUMNS, 1], tf.cast(count, tf.float32)) + row
-        return tf.cast(tf.matmul(matrix, row, transpose_b=True)[0, 0], tf.int32)
+        return sources + tf.cast(tf.matmul(column + row, row, transpose_b=True)[0, 0], tf.int32)
 
-    return tf.cond(count < 0, large, lambda: count)
+    return tf.cond(steps < 0, large, lambda: sources)

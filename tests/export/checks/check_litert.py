@@ -36,6 +36,10 @@ def check(path, cases):
     # Scratch memory grows in an interpreter's first calls: see keras_transformer/export/litert/workspace.py.
     for start in range(len(texts)):
         assert translate_all(path, texts[start : start + 3]) == results[start : start + 3], "a first call is wrong"
+    sentences = [text for text, case in zip(texts, cases, strict=True) if case["score"] and "kept" not in case]
+    paragraphs = [b"\n".join(sentences[start : start + count]) for start in range(20) for count in (2, 9)]
+    first_calls = [translate_all(path, [paragraph])[0] for paragraph in paragraphs]
+    assert first_calls == translate_all(path, paragraphs), "a first batch is wrong"
 
     interpreter = Interpreter(str(path))
     assert json.loads(interpreter.get_signature_runner("metadata")()["json"].tobytes())["format_version"] >= 1
