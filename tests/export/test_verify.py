@@ -32,16 +32,16 @@ def change_matrices(change):
     return edit
 
 
-def garble_spellings(signature):
+def garble_spellings(for_one_sentence):
     """The ids and their scores stay right. The detokenizer's table is the one that has the alphabet, as bytes."""
 
     def edit(file):
-        graph = next(graph for graph in file.graphs if graph.subgraph.name == signature)
-        for operator in graph.find(Op.GATHER):
-            table = graph.value(operator.inputs[0])
-            if table is not None and b"abcdefghijklmnopqrstuvwxyz" in table.tobytes():
-                letters = (table >= ord("a")) & (table < ord("z"))
-                operator.inputs[0] = graph.add_constant(np.where(letters, table + 1, table))
+        for graph in file.graphs:
+            for operator in graph.find(Op.GATHER) if (graph.subgraph.name == b"sentence") == for_one_sentence else ():
+                table = graph.value(operator.inputs[0])
+                if table is not None and b"abcdefghijklmnopqrstuvwxyz" in table.tobytes():
+                    letters = (table >= ord("a")) & (table < ord("z"))
+                    operator.inputs[0] = graph.add_constant(np.where(letters, table + 1, table))
 
     return edit
 
@@ -64,10 +64,9 @@ def test_a_sound_export_is_written_with_its_size_and_agreement(translator, tflit
         change_matrices(lambda matrix: matrix[::-1]),
         change_matrices(lambda matrix: matrix * 2),
         change_matrices(lambda matrix: matrix * np.nan),
-        garble_spellings(b"sentence"),
-        garble_spellings(b"sentences"),
+        garble_spellings(for_one_sentence=False),
     ],
-    ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings", "wrong spellings in batches"],
+    ids=["rows reversed", "wrong scale", "not numbers", "wrong spellings in batches"],
 )
 @pytest.mark.parametrize("given", [True, False], ids=["given", "generated"])
 @pytest.mark.filterwarnings("ignore:invalid value")
@@ -80,6 +79,15 @@ def test_a_broken_export_leaves_the_earlier_one(
     with pytest.raises(ModelError, match=r"m\.tflite was not written"):
         ExportCheck(translator, 4, samples if given else None, quantized).write(path, write)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
+
+
+@pytest.mark.parametrize("quantized", [False, True], ids=["float32", "int8"])
+def test_wrong_spellings_of_plain_sentences_are_found(translator, tflite_file, pairs, tmp_path, quantize, quantized):
+    # With the fixture's small `max_length`, longer sentences take the way of batches.
+    short = [source for source, _ in pairs if len(source.encode()) <= translator.graph().surely_fitting_bytes][:10]
+    write = edited(tflite_file, garble_spellings(for_one_sentence=True), *[quantize] * quantized)
+    with pytest.raises(ModelError, match=r"m\.tflite was not written"):
+        ExportCheck(translator, 4, short, quantized).write(tmp_path / "m.tflite", write)
 
 
 def test_an_export_that_does_not_load_is_not_written(translator, tmp_path):
