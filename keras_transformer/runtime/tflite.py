@@ -134,16 +134,18 @@ def _read_each(signatures: Signatures, sentences: list[bytes]) -> list[dict[str,
 
 def _translate_together(signatures: Signatures, sentences: list[bytes], limits: NDArray) -> list[Translation]:
     text = np.frombuffer(_END.join([b"", *sentences, b""]), np.uint8)
-    out = signatures["_translate_sentences"](text=text, limits=limits)
-    texts = out["translations"].tobytes().split(_END)[:-1]
-    return [_translation(*parts) for parts in zip(texts, out["scores"], out["statuses"], strict=True)][1:]
+    return _translations(signatures["_translate_sentences"](text=text, limits=limits))[1:]  # The first is a sentinel.
 
 
 def _translate_equally_long(signatures: Signatures, read: list[dict[str, NDArray]]) -> list[Translation]:
     out = signatures["_translate_batch"](sources=np.stack([sentence["source"] for sentence in read]))
-    texts = out["translations"].tobytes().split(_END)[:-1]
     statuses = [sentence["refusal"] or status for sentence, status in zip(read, out["statuses"], strict=True)]
-    return [_translation(*parts) for parts in zip(texts, out["scores"], statuses, strict=True)]
+    return _translations(out | {"statuses": statuses})
+
+
+def _translations(out: dict[str, Any]) -> list[Translation]:
+    texts = out["translations"].tobytes().split(_END)[:-1]
+    return [_translation(*parts) for parts in zip(texts, out["scores"], out["statuses"], strict=True)]
 
 
 def _translation(text: bytes, score: Any, status: Any) -> Translation:
