@@ -75,7 +75,7 @@ def test_a_file_past_the_limit_is_refused():
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_damaged_file_is_refused_or_gives_one_that_can_be_read(format):
-    chance, sample = random.Random(0), SAMPLES[format]
+    chance, sample, readable = random.Random(0), SAMPLES[format], 0
     for _ in range(200):
         start, other = chance.randrange(len(sample)), chance.randrange(len(sample))
         damaged = sample[:start] + sample[other : other + chance.randrange(6)] + sample[start + chance.randrange(6) :]
@@ -83,7 +83,9 @@ def test_a_damaged_file_is_refused_or_gives_one_that_can_be_read(format):
             document = read(format, damaged, "de")
         except DataError:
             continue
-        read(format, document.translated(shout)[0])
+        read(format, document.translated(shout)[0])  # It raises if the result is malformed.
+        readable += 1
+    assert readable > 0, "every file was refused, so no result was read"
 
 
 @pytest.mark.parametrize(
