@@ -1,10 +1,11 @@
 """Public names that are imported on first use, so that `--help` and TFLite translation never load TensorFlow."""
 
 import importlib
+import importlib.util
+import sys
 from collections.abc import Callable, Mapping
+from importlib.machinery import ModuleSpec
 from typing import Any
-
-import wrapt
 
 
 def lazy_attributes(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:
@@ -42,4 +43,26 @@ def register_with_keras(package: str, classes: Mapping[str, str]) -> None:
         for name, module in classes.items():
             registry.setdefault(f"{package}>{name}", _StandIn(f"{package}.{module}", name))
 
-    wrapt.register_post_import_hook(register, "keras")
+    def set_hook() -> None:
+        import wrapt
+
+        wrapt.register_post_import_hook(register, "keras")
+
+    if "keras" in sys.modules:
+        set_hook()
+    else:
+        sys.meta_path.insert(0, _BeforeImport("keras", set_hook))
+
+
+class _BeforeImport:
+    """Calls `action` when a module is first looked for. Importing wrapt any earlier would delay every command."""
+
+    def __init__(self, module: str, action: Callable[[], None]) -> None:
+        self._module, self._action = module, action
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        if name != self._module:
+            return None
+        sys.meta_path.remove(self)
+        self._action()
+        return importlib.util.find_spec(name)

@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
@@ -19,7 +20,7 @@ _encode_json = json.JSONEncoder(ensure_ascii=False).encode
 
 @functools.cache
 def console() -> "Console":
-    """A command that has nothing to say need not wait for rich to be imported."""
+    """A command with no progress bar need not wait for rich to be imported."""
     from rich.console import Console
 
     return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -37,7 +38,10 @@ def printable_json(value: object) -> str:
 
 def say(message: str) -> None:
     """Print one line on standard error."""
-    console().print(printable(message))
+    if console.cache_info().currsize:  # It may be showing a progress bar, which has to make room.
+        console().print(printable(message))
+    else:
+        print(printable(message), file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keras_transformer.base.terminal import say
-from keras_transformer.data.corpus import Corpus, read_pairs
 from keras_transformer.errors import DataError
+
+if TYPE_CHECKING:
+    from keras_transformer.data.corpus import Corpus
 
 
 def _files(flag: str, description: str) -> typer.models.OptionInfo:
@@ -71,8 +73,10 @@ class CorpusFlags:
     quoting: str | None
     header: str | None
 
-    def open(self, data: Files, source: Files, target: Files, tfds: Sequence[str] | None) -> Corpus:
+    def open(self, data: Files, source: Files, target: Files, tfds: Sequence[str] | None) -> "Corpus":
         """Open the corpus that the flags name."""
+        from keras_transformer.data.corpus import read_pairs
+
         corpora = self._open_files("--", data, source, target)
         if tfds:
             corpora.append(read_pairs(tfds=tfds, columns=_columns_for(None, self.columns)))
@@ -83,12 +87,14 @@ class CorpusFlags:
                 say(f"Note: --{flag} does not apply to --source and --target, which are read as whole lines.")
         return reduce(operator.add, corpora).with_notes_to(say)
 
-    def open_validation(self, data: Files, source: Files, target: Files) -> Corpus | None:
+    def open_validation(self, data: Files, source: Files, target: Files) -> "Corpus | None":
         """Open the validation corpus that the flags name, if they name one."""
         corpora = self._open_files("--valid-", data, source, target)
         return reduce(operator.add, corpora).with_notes_to(say) if corpora else None
 
-    def _open_files(self, prefix: str, data: Files, source: Files, target: Files) -> list[Corpus]:
+    def _open_files(self, prefix: str, data: Files, source: Files, target: Files) -> list["Corpus"]:
+        from keras_transformer.data.corpus import read_pairs
+
         if len(source or ()) != len(target or ()):
             raise DataError(
                 f"Each {prefix}source needs one {prefix}target, but got {len(source or ())} and {len(target or ())}. "

@@ -3,7 +3,7 @@
 import itertools
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,12 @@ from keras_transformer.cli import corpus_options as corpus
 from keras_transformer.cli.model_options import Imports, Model, NoSplit, Prompt, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
 from keras_transformer.cli.results import Output, opened_output
-from keras_transformer.data.corpus import Row
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.runtime.results import Scored, Status
+
+if TYPE_CHECKING:
+    from keras_transformer.data.corpus import Row
 
 _PAIRS = 4000
 
@@ -75,11 +77,11 @@ def score(
         raise typer.Exit(1)
 
 
-def _as_columns(row: Row, scored: Scored) -> str:
+def _as_columns(row: "Row", scored: Scored) -> str:
     """A refused pair gets the lowest score, so that a filter does not take it for the best."""
     return f"{-math.inf if scored.status.refused else scored.score:.4f}\t{row.source}\t{row.target}"
 
 
-def _as_json(row: Row, scored: Scored) -> str:
+def _as_json(row: "Row", scored: Scored) -> str:
     result = {"score": None if scored.status.refused else scored.score, "status": int(scored.status)}
     return printable_json(result | row._asdict())

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sentencepiece import sentencepiece_model_pb2
 
 from keras_transformer.errors import ModelError
 
@@ -15,6 +14,8 @@ _UNKNOWN_PENALTY = np.float32(10)  # SentencePiece scores an unknown character t
 
 def parse_model(model_proto: bytes) -> Any:
     """Return SentencePiece's `ModelProto` message."""
+    from sentencepiece import sentencepiece_model_pb2  # Running a `.tflite` file does not need it.
+
     return sentencepiece_model_pb2.ModelProto.FromString(model_proto)  # type: ignore[attr-defined]
 
 
