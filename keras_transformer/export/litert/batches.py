@@ -1,15 +1,18 @@
 """Translate many sentences in one call of the TFLite file, in padded batches of like length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from keras_transformer.export.litert.passes.link import call_placeholder
-from keras_transformer.export.tensors.vectors import column, compress, concatenated_ranges, length
+from keras_transformer.export.tensors.vectors import column, concatenated_ranges, length, positions_of
 from keras_transformer.runtime.metadata import END_OF_TEXT
 
 Outputs = dict[str, tf.Tensor]
+
+# Sentences are tokenised together up to this many bytes. The tokenizer's loops copy a vector of that length at each turn.
+_BYTES_AT_ONCE = 2048
 
 
 def call_sentences(text: tf.Tensor, limits: tf.Tensor) -> Outputs:
@@ -21,7 +24,7 @@ def call_sentences(text: tf.Tensor, limits: tf.Tensor) -> Outputs:
 def translate_in_batches(
     text: tf.Tensor,
     limits: tf.Tensor,
-    read: Callable[[tf.Tensor], Outputs],
+    read: Callable[[tf.Tensor], Sequence[tf.Tensor]],
     translate: Callable[[tf.Tensor], list[tf.Tensor]],
     pad_id: int,
 ) -> Outputs:
@@ -32,17 +35,18 @@ def translate_in_batches(
     Args:
         text: uint8[n]. `END_OF_TEXT` comes first and follows each sentence, as it does in `translations`.
         limits: int32[2], the most sentences in a batch and the most source tokens, padding included.
-        read: from a sentence's bytes to its `source` ids and its `refusal`.
+        read: from such a text to its sources' ids one after the other, the number of each, and their refusals.
         translate: from padded sources to their texts, each followed by `END_OF_TEXT`, their scores and their statuses.
     """
-    ends = _ends(text)
+    ends = positions_of(text, END_OF_TEXT)
     rows = length(ends)
 
-    def read_one(row: tf.Tensor) -> tuple[Any, list[tf.Tensor]]:
-        found = read(text[tf.gather(ends, row - 1) + 1 : tf.gather(ends, row)])
-        return 1, [found["source"], tf.shape(found["source"]), tf.reshape(found["refusal"], [1])]
+    def read_next(row: tf.Tensor) -> tuple[Any, Sequence[tf.Tensor]]:
+        start = tf.gather(ends, row - 1)
+        stop = tf.maximum(tf.reduce_sum(tf.cast(ends <= start + _BYTES_AT_ONCE, tf.int32)), row + 1)
+        return stop - row, read(text[start : tf.gather(ends, stop - 1) + 1])
 
-    ids, counts, refusals = _collect(read_one, rows, [tf.constant([pad_id]), tf.constant([0]), tf.constant([0])])
+    ids, counts, refusals = _collect(read_next, rows, [tf.constant([pad_id]), tf.constant([0]), tf.constant([0])])
     firsts = tf.cumsum(counts, exclusive=True) + 1  # `ids[0]` is the padding.
     # The sentinel stays in front, and the longest sentence comes next.
     order = tf.math.top_k(tf.where(counts > 0, counts, length(ids)), rows).indices
@@ -57,7 +61,7 @@ def translate_in_batches(
     nothing = [tf.constant([END_OF_TEXT], tf.uint8), tf.zeros([1]), tf.constant([0])]
     texts, scores, statuses = _collect(translate_next, rows, nothing)
     places = tf.scatter_nd(column(order), tf.range(rows), [rows])
-    bounds = tf.pad(_ends(texts) + 1, [[1, 0]])
+    bounds = tf.pad(positions_of(texts, END_OF_TEXT) + 1, [[1, 0]])
     starts = tf.gather(bounds, places)
     return {
         "scores": tf.gather(scores, places),
@@ -66,12 +70,8 @@ def translate_in_batches(
     }
 
 
-def _ends(text: tf.Tensor) -> tf.Tensor:
-    return compress(tf.range(length(text)), tf.equal(tf.cast(text, tf.int32), END_OF_TEXT))
-
-
 def _collect(
-    work: Callable[[tf.Tensor], tuple[Any, list[tf.Tensor]]], rows: tf.Tensor, first: list[tf.Tensor]
+    work: Callable[[tf.Tensor], tuple[Any, Sequence[tf.Tensor]]], rows: tf.Tensor, first: list[tf.Tensor]
 ) -> list[tf.Tensor]:
     """From row 1 on, append the vectors that `work(row)` gives to `first`. It also tells how many rows it took."""
 

@@ -9,6 +9,7 @@ from keras_transformer.decoding.task import CacheGrowth, Step
 from keras_transformer.export.litert.batches import call_sentences, translate_in_batches
 from keras_transformer.export.litert.cache import SharedCache
 from keras_transformer.export.litert.passes.link import call_placeholder
+from keras_transformer.export.litert.text.bulk import BulkReader
 from keras_transformer.export.litert.text.detokenizer import GraphDetokenizer
 from keras_transformer.export.litert.text.stage import GraphStage
 from keras_transformer.export.litert.text.tokenizer import GraphTokenizer
@@ -104,7 +105,8 @@ class TFLiteGraph:
     def _sentences(self, text: tf.Tensor, limits: tf.Tensor) -> Outputs:
         # A model with no cached step may not mask padding.
         limits = limits if self._graph.cached else tf.minimum(limits, 1)
-        return translate_in_batches(text, limits, self._read, self._translate_batch, self._graph.source.pad_id)
+        read = BulkReader(self._tokenize, self._graph.source, self._graph.max_length)
+        return translate_in_batches(text, limits, read, self._translate_batch, self._graph.source.pad_id)
 
     def _translate_batch(self, sources: tf.Tensor) -> list[tf.Tensor]:
         ids, lengths, scores, statuses = _call_search(sources)

@@ -59,6 +59,17 @@ def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
     return tf.range(total) + tf.gather(starts + counts - ends, owners)
 
 
+def ranges_by_row(*parts: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+    """`concatenated_ranges` of the first row's range in each part (starts, counts), then the second row's, and so on."""
+    starts, counts = (tf.reshape(tf.concat([*map(column, each)], 1), [-1]) for each in zip(*parts, strict=True))
+    return concatenated_ranges(starts, counts)
+
+
+def positions_of(vector: tf.Tensor, value: int) -> tf.Tensor:
+    """Return the indices at which a vector has this value. It must have it."""
+    return compress(tf.range(length(vector)), tf.equal(tf.cast(vector, tf.int32), value))
+
+
 def follow(links: tf.Tensor, first: tf.Tensor, last: tf.Tensor | int, count: tf.Tensor) -> tf.Tensor:
     """Return [count]: 1 at first, links[first], links[links[first]], … as far as `last`, and 0 elsewhere.
 

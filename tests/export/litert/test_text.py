@@ -13,9 +13,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_transformer.errors import ModelError
+from keras_transformer.export.litert.text.bulk import BulkReader
 from keras_transformer.export.litert.text.detokenizer import GraphDetokenizer
 from keras_transformer.export.litert.text.tokenizer import GraphTokenizer
 from keras_transformer.runtime.metadata import END_OF_TEXT
+from keras_transformer.runtime.results import Status
 from keras_transformer.text.tokenizer import Tokenizer
 from keras_transformer.text.vocabulary import vocabulary_model
 
@@ -162,6 +164,49 @@ def test_valid_is_exact_at_the_edges_of_every_byte_range():
             for tail in (b"", b"\x80", b"\xbf\xbf", b"\x80a", b"a\x80"):
                 data = bytes([lead, second]) + tail
                 assert graph(data)["valid"] == is_utf8(data), data
+
+
+MOST_TOKENS = 150
+
+
+@functools.cache
+def bulk_reader(tokenizer):
+    read = BulkReader(GraphTokenizer(tokenizer), tokenizer, MOST_TOKENS)
+    traced = tf.function(lambda text: read(text)._asdict(), [tf.TensorSpec([None], tf.uint8)])
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced.get_concrete_function()], tf.Module())
+    return Interpreter(model_content=converter.convert()).get_signature_runner()
+
+
+def read_alone(tokenizer, sentence):
+    """The source and the status, by the library."""
+    if len(sentence) > 32 * MOST_TOKENS:
+        return [tokenizer.end_id], Status.TOO_LONG
+    if not is_utf8(sentence):
+        return [tokenizer.end_id], Status.INVALID
+    ids = tokenizer.encode(sentence.decode())
+    if len(ids) > MOST_TOKENS:
+        return [tokenizer.end_id], Status.TOO_LONG
+    if ids and tokenizer.prompt_table.languages.fault(sentence.decode(), split=False):
+        return [tokenizer.end_id], Status.INVALID
+    return [*ids, tokenizer.end_id], Status.OK
+
+
+TAGGED = st.tuples(st.sampled_from([">>de_CH<<", ">>de<< ", ">>xx<<", ">>de<"]), TEXTS).map("".join)
+BROKEN = st.lists(st.sampled_from([0xFC, *(value for value in EDGE_BYTES if value != END_OF_TEXT)])).map(bytes)
+
+
+@settings(max_examples=150)
+@given(st.lists((TEXTS | TAGGED).map(str.encode) | BROKEN, min_size=1, max_size=12))
+@example([b""])
+@example([b"a ", b" ", "\u2581 \u2581".encode(), b"", "\u0301a".encode(), b"\xe7\x8c", b"\xab", b"\xed\xa0\x80"])
+@example([b" " * (32 * MOST_TOKENS) + b"a", b" " * (32 * MOST_TOKENS - 1) + b"a", b"a b " * MOST_TOKENS, b">>de", b"<<a"])
+@example([b"0" * count for count in range(1, 80)])
+def test_sentences_that_are_read_together_get_the_ids_and_statuses_that_they_get_alone(graph, sentences):
+    text = np.frombuffer(bytes([END_OF_TEXT]).join([b"", *sentences, b""]), np.uint8)
+    found = bulk_reader(graph.tokenizer)(text=text)
+    sources = [ids.tolist() for ids in np.split(found["ids"], np.cumsum(found["counts"])[:-1])]
+    expected = [read_alone(graph.tokenizer, sentence) for sentence in sentences]
+    assert list(zip(sources, found["refusals"], strict=True)) == expected
 
 
 @settings(max_examples=250)

@@ -1,6 +1,7 @@
 """A SentencePiece model's own normalisation rule, in TFLite builtins."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,13 @@ _SPACE = ord(" ")
 _OPENING = [ord("a"), _SPACE]
 _DROPPED = -1
 _BLOCK = 256  # The children of a trie node lie in one aligned block of this many units.
+
+ROW_OPENING = [0xFD, 0xFC]
+"""Where sentences are normalised together, these bytes, which UTF-8 never uses, stand before each."""
+ROW_START = "\ud800"
+"""The first of them becomes this, which no valid text has, and the second becomes the sentence's first space."""
+
+_Read = Callable[..., tuple[tf.Tensor, tf.Tensor]]
 
 
 def parse_supported_model(model_proto: bytes) -> Any:
@@ -83,22 +91,29 @@ class GraphNormalizer:
 
     def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """uint8[n] → a sentinel followed by the normalised code points, and whether the text is valid UTF-8."""
-        points, valid = (self._swap if self._is_simple else self._replace)(tf.cast(text, tf.int32))
-        return _mark_spaces(points), valid
+        points, valid = self._apply_rules(text, read_characters)
+        return _mark_spaces(points, _text_ahead), valid
 
-    def _swap(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def rows(self, text: tf.Tensor) -> tf.Tensor:
+        """Normalise valid sentences, each after `ROW_OPENING`. A sentinel comes first, and `ROW_START` before each."""
+        return _mark_spaces(self._apply_rules(text, _read_with_openings)[0], _text_ahead_in_row)
+
+    def _apply_rules(self, text: tf.Tensor, read: _Read) -> tuple[tf.Tensor, tf.Tensor]:
+        return (self._swap if self._is_simple else self._replace)(tf.cast(text, tf.int32), read)
+
+    def _swap(self, text: tf.Tensor, read: _Read) -> tuple[tf.Tensor, tf.Tensor]:
         data = tf.concat([_OPENING, text], 0)
         starts = tf.where(starts_character(data))
         following = tf.gather(tf.pad(data, [[0, 3]]), starts + np.arange(4))
-        sizes, points = read_characters(tf.gather_nd(data, starts), following)
+        sizes, points = read(tf.gather_nd(data, starts), following)
         old, new = self._swaps
         slots = points % len(old)
         points = tf.where(tf.equal(lookup(old, slots), points), lookup(new, slots), points)
         return compress(points, points > _DROPPED), _cover(sizes, length(data))
 
-    def _replace(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _replace(self, text: tf.Tensor, read: _Read) -> tuple[tf.Tensor, tf.Tensor]:
         data = tf.pad(text, [[0, 1]], constant_values=NEVER_VALID)
-        sizes, points = read_characters(data)
+        sizes, points = read(data)
         positions, last = tf.range(length(data)), length(text)
         rules, rule_sizes = self._longest_rules(data)
         starts = tf.where(rules > 0, lookup(self._replacement_starts, rules), positions + len(self._replacements))
@@ -136,9 +151,29 @@ def _cover(sizes: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     return tf.equal(tf.reduce_sum(sizes), count)
 
 
-def _mark_spaces(points: tf.Tensor) -> tf.Tensor:
-    """Keep one space of each run, as a mark, and no mark at the end."""
+def _read_with_openings(data: tf.Tensor, following: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+    sizes, points = read_characters(data, following)
+    for byte, point in zip(ROW_OPENING, (ord(ROW_START), _SPACE), strict=True):
+        found = tf.equal(data, byte)
+        sizes, points = tf.where(found, 1, sizes), tf.where(found, point, points)
+    return sizes, points
+
+
+def _mark_spaces(points: tf.Tensor, text_ahead: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """Keep one space of each run, as a mark, and no mark at a sentence's end."""
     is_space = tf.equal(points, _SPACE)
     marked = tf.where(is_space, ord(SPACE_MARK), points)
-    text_ahead = tf.cumsum(tf.cast(tf.not_equal(marked, ord(SPACE_MARK)), tf.int32), reverse=True)
-    return compress(marked, tf.where(is_space & tf.concat([[False], is_space[:-1]], 0), 0, text_ahead))
+    return compress(marked, tf.where(is_space & tf.concat([[False], is_space[:-1]], 0), 0, text_ahead(marked)))
+
+
+def _text_ahead(marked: tf.Tensor) -> tf.Tensor:
+    """Return 0 for the marks at the end, and more elsewhere."""
+    return tf.cumsum(tf.cast(tf.not_equal(marked, ord(SPACE_MARK)), tf.int32), reverse=True)
+
+
+def _text_ahead_in_row(marked: tf.Tensor) -> tf.Tensor:
+    """Return 0 for the marks at the end of each sentence, and 1 elsewhere."""
+    is_text = tf.not_equal(marked, ord(SPACE_MARK))
+    others = tf.pad(compress(marked, is_text), [[0, 1]], constant_values=ord(ROW_START))
+    next_other = tf.gather(others, tf.cumsum(tf.cast(is_text, tf.int32)))
+    return tf.cast(is_text | tf.not_equal(next_other, ord(ROW_START)), tf.int32)
