@@ -3,62 +3,73 @@
 import itertools
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import keras
 
 import keras_transformer as kt
-from benchmarks.translate.peer_weights import write_peer_settings, write_peer_weights
+from benchmarks.translate.peer_weights import write_peer_settings, write_peer_weights, write_vocabulary_map
 from benchmarks.translate.worker import Engine
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.terminal import say
 from keras_transformer.data.lines import read_lines
 from keras_transformer.export.litert.converter import convert
 from keras_transformer.export.litert.passes.speed import rewrites_for
+from keras_transformer.export.litert.shortlist import Shortlist
 from keras_transformer.export.litert.writer import finish
 
-BEAMS, PRECISIONS = (1, 4), ("float32", "int8")
-T5, T5_PRECISIONS = "google-t5/t5-small", ("int8", "int4")
+PRECISIONS = ("float32", "int8")
+T5 = "google-t5/t5-small"
 _VOCABULARY = {"tiny": 8000, "base": 32000}
 
 
-@dataclass(frozen=True)
 class Exports:
     """One model's files. With `fixed_length`, every translation runs to the length limit."""
 
-    name: str
-    folder: Path
-    peer_python: str
-    fixed_length: bool
+    def __init__(
+        self,
+        name: str,
+        translator: kt.Translator,
+        folder: Path,
+        peer_python: str,
+        fixed_length: bool = False,
+        shortlist: Shortlist | None = None,
+    ) -> None:
+        self.name, self.translator, self.folder = name, translator, folder
+        self.peer_python, self.fixed_length, self._shortlist = peer_python, fixed_length, shortlist
+        self._converted: dict[int, bytes] = {}
+        self._written: set[Path] = set()
+        write_peer_settings(translator, folder)
 
-    def write(self, translator: kt.Translator) -> None:
-        """CTranslate2 gets our weights through its spec API."""
-        self._write_ours(translator, PRECISIONS)
-        write_peer_weights(translator, self.folder)
+    def give_peer_our_weights(self) -> Self:
+        """CTranslate2 gets them through its spec API."""
+        write_peer_weights(self.translator, self.folder)
         subprocess.run([self.peer_python, "-m", "benchmarks.translate.peer", "convert", self.folder], check=True)
         (self.folder / "weights.npz").unlink()
+        return self
 
-    def write_t5(self, converter: str) -> None:
+    def let_peer_convert_t5(self, converter: str) -> Self:
         """Each engine imports the published checkpoint in its own way."""
-        self._write_ours(kt.load_pretrained(T5, target_language="de"), T5_PRECISIONS)
         options = ["--model", T5, "--quantization", "int8", "--output_dir", self.folder / "int8", "--force"]
         subprocess.run([converter, *options], check=True)
-
-    def _write_ours(self, translator: kt.Translator, precisions: tuple[str, ...]) -> None:
-        say(f"Exporting {self.name}.")
-        write_peer_settings(translator, self.folder)
-        graph, stage = translator.graph(), translator.stage()
-        for beam in BEAMS:
-            # The two steps of `export.tflite`, so that one conversion serves all precisions.
-            converted = convert(graph, translator.metadata(beam, stage), stage)
-            for precision in precisions:
-                quantize = None if precision == "float32" else precision
-                self.tflite(precision, beam).write_bytes(finish(converted, graph, rewrites_for(graph), quantize))
+        if self._shortlist:
+            write_vocabulary_map(self.translator, self._shortlist, self.folder / "int8")
+        return self
 
     def tflite(self, precision: str, beam: int) -> Path:
-        return self.folder / f"{precision}-beam{beam}.tflite"
+        """Return our file, which is written when it is first needed."""
+        if (file := self.folder / f"{precision}-beam{beam}.tflite") in self._written:
+            return file
+        say(f"Exporting {self.name}.")
+        # The two steps of `export.tflite`, so that one conversion serves all precisions.
+        graph, stage = self.translator.graph(), self.translator.stage()
+        if beam not in self._converted:
+            self._converted[beam] = convert(graph, self.translator.metadata(beam, stage), stage, self._shortlist)
+        quantize = None if precision == "float32" else precision
+        file.write_bytes(finish(self._converted[beam], graph, rewrites_for(graph), quantize, self._shortlist))
+        self._written.add(file)
+        return file
 
     def ours(self, precision: str, beam: int, kind: str = "tflite") -> Engine:
         checks = {"fixed_length": True} if self.fixed_length else {}

@@ -35,6 +35,7 @@ class Peer:
         self._beam, self._fixed_length, self._batch = beam, fixed_length, batch
         # Its converter for `transformers` leaves the end token to the caller.
         self._end, self._length_penalty = (["</s>"], 1.0) if self._shape["prompt"] else ([], _LENGTH_PENALTY)
+        self._has_map = Path(folder, precision, "vmap.txt").exists()
         self._translator = ctranslate2.Translator(
             str(Path(folder, precision)), compute_type=precision, inter_threads=workers, intra_threads=threads
         )
@@ -58,6 +59,7 @@ class Peer:
             length_penalty=self._length_penalty,
             min_decoding_length=limit if self._fixed_length else 1,
             max_decoding_length=limit,
+            use_vmap=self._has_map,
         )
 
 

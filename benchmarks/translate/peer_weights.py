@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from keras_transformer.export.litert.shortlist import Shortlist
 from keras_transformer.runtime.limits import SPARE_TOKENS
 from keras_transformer.translator.translator import Translator
 
@@ -64,3 +65,12 @@ def write_peer_settings(translator: Translator, folder: Path) -> None:
         "prompt": translator.prompt or "",
     }
     (folder / "shape.json").write_text(json.dumps(shape), encoding="utf-8")
+
+
+def write_vocabulary_map(translator: Translator, shortlist: Shortlist, folder: Path) -> None:
+    """Each line has a source piece, a tab, and the target pieces that it allows. With no piece, they are always allowed."""
+    source, target = translator.tokenizers
+    lines = ["\t" + " ".join(map(target.piece, shortlist.usual.tolist()))]
+    copies = enumerate(shortlist.copies.tolist())
+    lines += [f"{source.piece(token)}\t{target.piece(copy)}" for token, copy in copies if copy >= 0]
+    (folder / "vmap.txt").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

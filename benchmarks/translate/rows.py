@@ -11,11 +11,14 @@ from benchmarks.translate import latency, models, uncached, whole_file
 from benchmarks.translate.tables import bleu_of_both, print_table, search_name
 from keras_transformer.base.terminal import say
 from keras_transformer.decoding.options import DEFAULT_BEAM
+from keras_transformer.export.litert.shortlist import Shortlist
+from keras_transformer.pretrained.families import load_pretrained
 from keras_transformer.translator.loading import load_translator
 
 # Float32 greedy search differs between the engines only at near ties.
 _LEAST_AGREEMENT = 0.98
 _NEWS = "newstest2014/newstest2014"
+_SHORTLIST_CORPUS = ("newstest2013/newstest2013.de", "multi30k/train.de")
 # Each key for one sentence: its model, its beam and our precisions. All but float32 count towards its ratio.
 _SENTENCE_ROWS = {
     "tiny_greedy": ("tiny", 1, models.PRECISIONS),
@@ -25,6 +28,7 @@ _SENTENCE_ROWS = {
     "t5_greedy": ("t5", 1, ("int8",)),
     "t5_beam": ("t5", DEFAULT_BEAM, ("int8",)),
     "t5_int4": ("t5", 1, ("int4",)),
+    "t5_shortlist": ("t5 with a shortlist", 1, ("int8",)),
 }
 
 
@@ -64,8 +68,15 @@ class Benchmark:
         if model == "t5":
             return [_Case(self._t5, "news", *self._news(200))]
         options = self._options
-        untrained = models.Exports(f"{model}, random", options.work / model, options.peer_python, fixed_length=True)
-        untrained.write(models.untrained(model, options.data, options.work))
+        if model == "t5 with a shortlist":
+            corpus = [line for name in _SHORTLIST_CORPUS for line in models.lines_of(options.data / name)]
+            translator, folder = self._t5.translator, options.work / "t5-shortlist"
+            shortlist = Shortlist.of(translator.graph(), corpus)
+            exports = models.Exports("T5-small, shortlist", translator, folder, options.peer_python, False, shortlist)
+            return [_Case(exports.let_peer_convert_t5(options.converter), "news", *self._news(200))]
+        translator, folder = models.untrained(model, options.data, options.work), options.work / model
+        untrained = models.Exports(f"{model}, random", translator, folder, options.peer_python, fixed_length=True)
+        untrained.give_peer_our_weights()
         if model == "tiny":
             trained = _Case(self._trained, "Tatoeba", self._chinese, self._english)
             return [trained, _Case(untrained, "news", self._news(200)[0])]
@@ -92,24 +103,22 @@ class Benchmark:
     def _saved_model(self) -> dict[str, float]:
         if "saved_model" not in self._options.rows:
             return {}
-        ratio, rows = uncached.compare_saved_model(self._translator, self._chinese, self._options.work / "saved_model")
-        title = f"SavedModel, greedy, batches of {uncached.BATCH}. Pairs are ours / the loop's."
+        ratio, rows = uncached.compare_saved_model(self._trained, self._chinese)
+        title = f"SavedModel, greedy, batches of {uncached.BATCH}. Pairs are ours / the other's."
         print_table(title, uncached.HEADER, rows)
         return {"saved_model": ratio}
 
     @functools.cached_property
     def _trained(self) -> models.Exports:
         options = self._options
-        exports = models.Exports("tiny, trained", options.work / "trained", options.peer_python, fixed_length=False)
-        exports.write(self._translator)
-        return exports
+        exports = models.Exports("tiny, trained", self._translator, options.work / "trained", options.peer_python)
+        return exports.give_peer_our_weights()
 
     @functools.cached_property
     def _t5(self) -> models.Exports:
-        options = self._options
-        exports = models.Exports("T5-small", options.work / "t5", options.peer_python, fixed_length=False)
-        exports.write_t5(options.converter)
-        return exports
+        options, translator = self._options, load_pretrained(models.T5, target_language="de")
+        exports = models.Exports("T5-small", translator, options.work / "t5", options.peer_python)
+        return exports.let_peer_convert_t5(options.converter)
 
     def _news(self, count: int) -> tuple[list[str], list[str]]:
         return self._sample(f"{_NEWS}.en", count), self._sample(f"{_NEWS}.de", count)

@@ -1,48 +1,59 @@
-"""The SavedModel beside the tutorials' loop, which runs the whole model again for each token."""
+"""The SavedModel beside the tutorials' loop, which runs the whole model again for each token, and beside CTranslate2."""
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import tensorflow as tf
 
 import keras_transformer as kt
+from benchmarks.translate.models import Exports
 from benchmarks.translate.tables import share_equal
+from benchmarks.translate.worker import Worker
 from keras_transformer.runtime.limits import SPARE_TOKENS
+from keras_transformer.runtime.tflite import usable_cores
 
-HEADER = ("the uncached loop takes", "speed ratio", "sentences/s", "same output")
+HEADER = ("the other", "speed ratio", "sentences/s", "same output")
 BATCH = 32
+_PEER = "CTranslate2 in int8, the same batches shared among the cores"
 
 
-def compare_saved_model(translator: kt.Translator, sentences: list[str], folder: Path) -> tuple[float, list[list[str]]]:
-    """Return the ratio to the faster way of running the loop, and a row for each way."""
+def compare_saved_model(exports: Exports, sentences: list[str]) -> tuple[float, list[list[str]]]:
+    """Return the ratio to the faster way of running the loop, and a row for each contender."""
+    translator, folder = exports.translator, exports.folder / "saved_model"
     kt.export.saved_model(translator, folder, beam=1, overwrite=True)
     model, loop = tf.saved_model.load(str(folder)), _uncached_loop(translator)
     contenders: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
         "ours": lambda text: model.signatures["serving_default"](text=text)["translation"],
-        "one sentence, as in the tutorials": lambda text: tf.concat([loop(one[None]) for one in text], 0),
-        f"batches of {BATCH}": loop,
+        "uncached loop, one sentence at a time as in the tutorials": lambda text: tf.concat(
+            [loop(one[None]) for one in text], 0
+        ),
+        f"uncached loop, batches of {BATCH}": loop,
     }
     seconds, outputs = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}
     for translate in contenders.values():
         translate(tf.constant(sentences[:2]))
-    for first in range(0, len(sentences), BATCH):
-        for name, translate in contenders.items():
-            start = time.perf_counter()
-            outputs[name] += translate(tf.constant(sentences[first : first + BATCH])).numpy().tolist()
-            seconds[name] += time.perf_counter() - start
+    engine = exports.peer("int8", 1, workers=usable_cores(), batch=BATCH // usable_cores() or 1)
+    with Worker(engine, sentences[0]) as peer:
+        for first in range(0, len(sentences), BATCH):
+            peer.run([batch := sentences[first : first + BATCH]])
+            for name, translate in contenders.items():
+                start = time.perf_counter()
+                outputs[name] += [text.decode() for text in translate(tf.constant(batch)).numpy()]
+                seconds[name] += time.perf_counter() - start
 
     ours, count = seconds.pop("ours"), len(sentences)
+    ratio = min(seconds.values()) / ours
+    seconds[_PEER], outputs[_PEER] = sum(peer.seconds), peer.translations
     rows = [
         [
             name,
-            f"{theirs / ours:.1f}",
+            f"{theirs / ours:.3g}",
             f"{count / ours:.0f} / {count / theirs:.0f}",
             share_equal(outputs["ours"], outputs[name]),
         ]
         for name, theirs in seconds.items()
     ]
-    return min(seconds.values()) / ours, rows
+    return ratio, rows
 
 
 def _uncached_loop(translator: kt.Translator) -> Callable[[tf.Tensor], tf.Tensor]:

@@ -9,6 +9,7 @@ from keras_transformer.base.terminal import say
 from keras_transformer.cli.glossary_file import open_glossary
 from keras_transformer.cli.model_options import Glossary, Imports, NoSplit, Prompt, Protect, TargetLanguage
 from keras_transformer.cli.models import ModelOptions
+from keras_transformer.data.lines import read_lines
 from keras_transformer.decoding.options import DEFAULT_BEAM
 from keras_transformer.errors import SettingsError
 from keras_transformer.export.destination import check_destination
@@ -39,22 +40,36 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export at --out.")] = False,
     glossary: Glossary = None,
     protect: Protect = None,
+    shortlist: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="For tflite and web: sentences in the target language, one on each line. The file then writes only "
+            "their usual pieces and those of its source, which is faster with a large vocabulary.",
+        ),
+    ] = None,
 ) -> None:
     """Write a text-in, text-out artefact that needs none of this package, if it translates like the model."""
-    if quantize and artefact_format == "saved_model":
-        raise SettingsError("--quantize is for --format tflite or web. Leave it out for a SavedModel.")
+    for flag, value in (("--quantize", quantize), ("--shortlist", shortlist)):
+        if value and artefact_format == "saved_model":
+            raise SettingsError(f"{flag} is for --format tflite or web. Leave it out for a SavedModel.")
     check_destination(out, artefact_format, force)
     sentences = _read_samples(samples, model)
+    corpus = None if shortlist is None else read_lines(shortlist)
     options = ModelOptions(target_language, prompt, no_split, modules, protect, open_glossary(glossary))
     translator = options.open_keras(model)
     from keras_transformer import export as writers
 
     if artefact_format == "tflite":
-        report = writers.tflite(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
+        report = writers.tflite(
+            translator, out, beam=beam, quantize=quantize, samples=sentences, shortlist=corpus, overwrite=force
+        )
     elif artefact_format == "web":
         from keras_transformer.export.web.writer import web_page
 
-        report = web_page(translator, out, beam=beam, quantize=quantize, samples=sentences, overwrite=force)
+        report = web_page(
+            translator, out, beam=beam, quantize=quantize, samples=sentences, shortlist=corpus, overwrite=force
+        )
     else:
         report = writers.saved_model(translator, out, beam=beam, samples=sentences, overwrite=force)
     say(f"Wrote {out} (beam {beam}): {report}.")
@@ -68,7 +83,6 @@ def export(
 
 
 def _read_samples(file: Path | None, model: Path) -> list[str] | None:
-    from keras_transformer.data.lines import read_lines
     from keras_transformer.training.run_folder import RunFolder
 
     if file is not None:

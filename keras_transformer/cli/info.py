@@ -54,6 +54,8 @@ def _rows(found: "Description") -> Iterator[tuple[str, str]]:
         yield "protects", no_stage if found.protect is None else ", ".join(found.protect) or "nothing"
     if found.glossary_terms:
         yield "glossary", f"{found.glossary_terms:,} terms"
+    if found.shortlist:
+        yield "shortlist", f"{found.shortlist:,} pieces, and those of the source"
     if found.beam is not None:
         yield "beam", f"{found.beam}, {'by default' if found.format == 'keras' else 'built in'}"
     if found.format != "keras":

@@ -9,7 +9,7 @@ from keras_transformer.decoding.task import IMPOSSIBLE, DecodingTask
 
 # A top-k kernel looks at one value at a time, and a maximum at many. So only the blocks of the vocabulary with
 # the k highest maxima, which must hold the k best tokens, are ranked.
-_BLOCK = 64
+BLOCK = 64
 _FILLER = -1e30  # Fills the last block, and is below any sum of IMPOSSIBLE.
 
 
@@ -35,7 +35,7 @@ def extend(task: DecodingTask, logits: tf.Tensor, log_probabilities: tf.Tensor, 
 
     # Whether a blank may follow differs by hypothesis, so it is a candidate apart from the blocks.
     blank = None
-    bans = np.full(-(-vocabulary // _BLOCK) * _BLOCK, _FILLER, np.float32)
+    bans = np.full(-(-vocabulary // BLOCK) * BLOCK, _FILLER, np.float32)
     bans[:vocabulary] = 0
     bans[[*task.banned_ids, task.end_id]] = IMPOSSIBLE
     if task.blank_id is not None:
@@ -43,7 +43,7 @@ def extend(task: DecodingTask, logits: tf.Tensor, log_probabilities: tf.Tensor, 
         blank = task.blank_id, tf.where(only_blank, _FILLER, followed_by(task.blank_id))
 
     filled = tf.pad(logits, [[0, 0], [0, len(bans) - vocabulary]]) if len(bans) > vocabulary else logits
-    blocks = tf.reshape(filled + bans, [-1, beam * len(bans) // _BLOCK, _BLOCK])
+    blocks = tf.reshape(filled + bans, [-1, beam * len(bans) // BLOCK, BLOCK])
     best, tokens, parents = (_best if beam == 1 else _best_few)(blocks, offsets, blank)
     return Extensions(best, tokens, parents, followed_by(task.end_id))
 
@@ -51,8 +51,8 @@ def extend(task: DecodingTask, logits: tf.Tensor, log_probabilities: tf.Tensor, 
 def _best(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor] | None) -> tuple[tf.Tensor, ...]:
     """`_best_few` for a beam of 1, in half of the operators."""
     kept = tf.math.top_k(tf.reduce_max(blocks, axis=2)).indices
-    best, indices = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, _BLOCK]))
-    best, tokens = best + offsets, kept * _BLOCK + indices
+    best, indices = tf.math.top_k(tf.reshape(pick(blocks, kept), [-1, BLOCK]))
+    best, tokens = best + offsets, kept * BLOCK + indices
     if blank is not None:
         best, tokens = tf.maximum(blank[1], best), tf.where(blank[1] > best, blank[0], tokens)
     return best, tokens, tf.zeros_like(kept)
@@ -64,15 +64,15 @@ def _best_few(blocks: tf.Tensor, offsets: tf.Tensor, blank: tuple[int, tf.Tensor
     count, offsets = blocks.shape[1] // beam, tf.expand_dims(offsets, 2)
     peaks = tf.reshape(tf.reduce_max(blocks, axis=2), [-1, beam, count]) + offsets
     kept = tf.math.top_k(tf.reshape(peaks, [-1, beam * count]), beam).indices
-    candidates = tf.reshape(pick(blocks, kept) + pick(offsets, kept // count), [-1, beam * _BLOCK])
+    candidates = tf.reshape(pick(blocks, kept) + pick(offsets, kept // count), [-1, beam * BLOCK])
     # A candidate's number is its index in all of its sentence's blocks.
-    numbers = tf.reshape(tf.expand_dims(kept * _BLOCK, 2) + tf.range(_BLOCK), [-1, beam * _BLOCK])
+    numbers = tf.reshape(tf.expand_dims(kept * BLOCK, 2) + tf.range(BLOCK), [-1, beam * BLOCK])
     if blank is not None:
         candidates = tf.concat([candidates, blank[1]], axis=1)
-        numbers = tf.concat([numbers, tf.zeros_like(kept) + (tf.range(beam) * count * _BLOCK + blank[0])], axis=1)
+        numbers = tf.concat([numbers, tf.zeros_like(kept) + (tf.range(beam) * count * BLOCK + blank[0])], axis=1)
     best, indices = tf.math.top_k(candidates, beam)
     chosen = pick(numbers, indices)
-    return best, chosen % (count * _BLOCK), chosen // (count * _BLOCK)
+    return best, chosen % (count * BLOCK), chosen // (count * BLOCK)
 
 
 def pick(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:

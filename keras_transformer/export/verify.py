@@ -61,6 +61,7 @@ class ExportCheck:
         samples: Sequence[str] | None = None,
         quantized: bool = False,
         glossary: Mapping[str, str] | None = None,
+        shortlisted: bool = False,
     ) -> None:
         texts = _generated(translator) if samples is None else _usable(samples)
         self._sentences = [translator.target_languages.example(text, number) for number, text in enumerate(texts)]
@@ -70,8 +71,12 @@ class ExportCheck:
                 "No sample reaches the model: each is refused, or copied as it is. Give short sentences, in UTF-8."
             )
         # An export of a half-precision model is in float32, so there too one of the two has rounded numbers.
-        self._rounded = quantized or precision_of(translator.model) != "float32"
+        self._rounded = quantized or shortlisted or precision_of(translator.model) != "float32"
+        # A shortlist shares the probability of all other pieces out among its own.
+        self._keeps_scores = not shortlisted
         self._advice = "Export without quantisation" if quantized else "Please report this, with the model's settings"
+        if shortlisted:
+            self._advice = "Give the shortlist more text in the target language, or export without one"
         if self._rounded and samples is None:
             self._advice = (
                 "The samples were random pieces, on which a model has many near ties. Give real sentences with "
@@ -98,7 +103,7 @@ class ExportCheck:
             size = sum(file.stat().st_size for file in (draft, *draft.rglob("*")) if file.is_file())
             reports = [_compare(translations, self._expected, size) for translations in found]
             for report in reports:
-                if need := _unmet_need(report, self._rounded):
+                if need := _unmet_need(report, self._rounded, self._keeps_scores):
                     raise ModelError(f"{path} was not written: {report}. An export needs {need}. {self._advice}.")
         return reports[0]
 
@@ -117,12 +122,12 @@ def _layout(text: str) -> list[str]:
     return re.findall("^1\\. |</?b>|\n|🙂$", text)
 
 
-def _unmet_need(report: Report, rounded: bool) -> str | None:
+def _unmet_need(report: Report, rounded: bool, keeps_scores: bool) -> str | None:
     if not rounded and report.identical < LEAST_IDENTICAL * report.samples:
         return f"{LEAST_IDENTICAL:.0%} equal translations"
     if report.chrf < LEAST_CHRF:
         return f"a chrF of {LEAST_CHRF:.0f}"
-    if report.score_drift > MOST_SCORE_DRIFT:
+    if keeps_scores and report.score_drift > MOST_SCORE_DRIFT:
         return f"scores within {MOST_SCORE_DRIFT:.0%}"
     return None
 

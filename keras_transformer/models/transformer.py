@@ -159,11 +159,18 @@ class Transformer(keras.Model):
         self, tokens: Tensor, caches: Sequence[AttentionCache], memory: Memory
     ) -> tuple[Tensor, list[AttentionCache]]:
         """`decode_step` for any kind of cache. tokens is [rows of the cache, hypotheses in a row]."""
+        states, updated = self.decode_states(tokens, caches, memory)
+        return self.projection(states), updated
+
+    def decode_states(
+        self, tokens: Tensor, caches: Sequence[AttentionCache], memory: Memory
+    ) -> tuple[Tensor, list[AttentionCache]]:
+        """`decode` without the output layer. The states are [batch·beam, width]."""
         # All tokens are at the same position, so each is embedded as a sequence of its own.
         inputs = self.embed_target(ops.reshape(tokens, (-1, 1)), caches[0].position)
         inputs = ops.reshape(inputs, (-1, tokens.shape[1], self.config.width))
         hidden, updated = self.decoder.decode(inputs, caches, memory.blocks, memory.mask)
-        return self.projection(ops.reshape(hidden, (-1, self.config.width))), updated
+        return ops.reshape(hidden, (-1, self.config.width)), updated
 
     def get_config(self) -> dict[str, Any]:
         fields, version = dataclasses.asdict(self.config), 1

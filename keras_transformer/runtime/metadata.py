@@ -37,6 +37,8 @@ class Metadata:
     model: str | None = None
     parameters: int | None = None
     shape: dict[str, Any] | None = None
+    shortlist: int | None = None
+    """The number of target pieces that a search chooses from, beside its source's. None is all of them."""
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -53,6 +55,8 @@ class Metadata:
         fields = {"format_version": 3 if self.has_stage else 2 if needs_version_2 else 1, **asdict(self)}
         if not self.has_stage:
             del fields["protect"], fields["glossary"]
+        if self.shortlist is None:
+            del fields["shortlist"]
         fields["target_languages"] = {"choices": languages.choices, "default": languages.default}
         if not languages.choices:
             del fields["target_languages"]

@@ -42,6 +42,7 @@ class Description:
     protect: tuple[str, ...] | None = None
     """The kinds of span that the text stage protects. None for an export that has no stage inside."""
     glossary_terms: int = 0
+    shortlist: int | None = None
     beam: int | None = None
     sha256: str | None = None
     """An export's own checksum, which it has just been found to match."""

@@ -83,6 +83,13 @@ class SharedCache:
         self.first = Cache(tf.zeros([batch, beam, slots], tf.bool), shared)
 
     def step(self, tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
+        return self._step(self._model.decode, tokens, position, cache)
+
+    def step_to_states(self, tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
+        """`step` without the output layer."""
+        return self._step(self._model.decode_states, tokens, position, cache)
+
+    def _step(self, decode: Any, tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
         shared = cache.shared
         turn = position % self.growth.steps if shared.older else position
         visible, slot_positions = _write_turn(cache.own, shared.itself, turn), next(iter(shared.slot_positions), None)
@@ -90,8 +97,8 @@ class SharedCache:
             _LayerCache(recent, position, older, turn, visible, slot_positions)
             for recent, older in zip(shared.recent, shared.older or [None] * len(shared.recent), strict=True)
         ]
-        logits, updated = self._model.decode(tokens, caches, shared.memory)
-        return logits, Cache(visible, shared._replace(recent=tuple(each.stored for each in updated)))
+        outputs, updated = decode(tokens, caches, shared.memory)
+        return outputs, Cache(visible, shared._replace(recent=tuple(each.stored for each in updated)))
 
     def _grow(self, cache: Cache) -> Cache:
         batch, new_slots = tf.shape(cache.own)[0], self.growth.steps * self._beam

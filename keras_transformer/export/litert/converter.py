@@ -9,15 +9,18 @@ from keras_transformer.export.litert.flatbuffer import Flatbuffer
 from keras_transformer.export.litert.graph import TFLiteGraph
 from keras_transformer.export.litert.passes.link import custom_operators, link
 from keras_transformer.export.litert.passes.lowering import lower_slices
+from keras_transformer.export.litert.shortlist import Shortlist
 from keras_transformer.export.litert.unsupported import explain_failure, explain_operators
 from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.text.stage.program import TextStage
 from keras_transformer.translator.graph import TranslationGraph
 
 
-def convert(graph: TranslationGraph, metadata: Metadata, stage: TextStage | None) -> bytes:
+def convert(
+    graph: TranslationGraph, metadata: Metadata, stage: TextStage | None, shortlist: Shortlist | None = None
+) -> bytes:
     """Return the converter's float32 file, for `with_builtins`."""
-    model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata, stage).signatures()
+    model, signatures = graph.adapter.model, TFLiteGraph(graph, metadata, stage, shortlist).signatures()
     module = tf.Module()
     module.weights = [weight.value for weight in model.weights]
     with temporary_folder() as folder, native_output_hidden():

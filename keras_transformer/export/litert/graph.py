@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_transformer.decoding.task import CacheGrowth, Step
+from keras_transformer.decoding.task import CacheGrowth
 from keras_transformer.export.litert.batches import call_sentences, translate_in_batches
 from keras_transformer.export.litert.cache import SharedCache
 from keras_transformer.export.litert.passes.link import call_placeholder
+from keras_transformer.export.litert.shortlist import Shortlist, ShortlistSearch
 from keras_transformer.export.litert.text.bulk import BulkReader
 from keras_transformer.export.litert.text.detokenizer import GraphDetokenizer
 from keras_transformer.export.litert.text.stage import GraphStage
@@ -19,7 +20,7 @@ from keras_transformer.runtime.metadata import Metadata
 from keras_transformer.runtime.results import Status
 from keras_transformer.text.stage.program import TextStage
 from keras_transformer.translator.decoders import uncached_decoder
-from keras_transformer.translator.graph import TranslationGraph, run_search, with_end
+from keras_transformer.translator.graph import SearchResult, TranslationGraph, run_search, with_end
 
 Outputs = dict[str, tf.Tensor]
 
@@ -27,7 +28,10 @@ Outputs = dict[str, tf.Tensor]
 class TFLiteGraph:
     """A source is a sentence's ids and the end id, so it is never empty, which some LiteRT kernels cannot handle."""
 
-    def __init__(self, graph: TranslationGraph, metadata: Metadata, stage: TextStage | None) -> None:
+    def __init__(
+        self, graph: TranslationGraph, metadata: Metadata, stage: TextStage | None, shortlist: Shortlist | None
+    ) -> None:
+        self._shortlist = shortlist
         self._graph, self._metadata_json, self._beam = graph, metadata.to_json(), metadata.beam
         self._tokenize = GraphTokenizer(graph.source)
         self._detokenize = GraphDetokenizer(graph.target)
@@ -120,16 +124,24 @@ class TFLiteGraph:
         graph = self._graph
         counts = tf.reduce_sum(tf.cast(tf.not_equal(sources, graph.source.pad_id), tf.int32), axis=1) - 1
         limits = tf.where(counts > 0, graph.default_max_length(counts), 0)
-        longest = tf.reduce_max(limits)
-        step: Step
-        if graph.cached:
-            shared = SharedCache(graph.adapter.model, sources, self._beam, longest)
-            step, cache, growth = shared.step, shared.first, shared.growth
-        else:
-            step, cache = uncached_decoder(graph.adapter, sources, self._beam, longest)
-            growth = CacheGrowth(longest + 1, lambda cache: cache)
-        best, status = run_search(graph.task(step, growth), cache, limits, self._beam)
+        best, status = (self._cached_search if graph.cached else self._uncached_search)(sources, limits)
         return {"ids": best.ids, "lengths": best.lengths, "scores": best.scores, "statuses": status}
+
+    def _cached_search(self, sources: tf.Tensor, limits: tf.Tensor) -> SearchResult:
+        graph, model = self._graph, self._graph.adapter.model
+        cache = SharedCache(model, sources, self._beam, tf.reduce_max(limits))
+        if self._shortlist is None:
+            return run_search(graph.task(cache.step, cache.growth), cache.first, limits, self._beam)
+        shortlist = ShortlistSearch(self._shortlist, model.projection, sources)
+        task, first = shortlist.task(graph.task(cache.step_to_states, cache.growth), cache.first)
+        best, status = run_search(task, first, limits, self._beam)
+        return SearchResult(best._replace(ids=shortlist.ids(best.ids)), status)
+
+    def _uncached_search(self, sources: tf.Tensor, limits: tf.Tensor) -> SearchResult:
+        longest = tf.reduce_max(limits)
+        step, cache = uncached_decoder(self._graph.adapter, sources, self._beam, longest)
+        growth = CacheGrowth(longest + 1, lambda cache: cache)
+        return run_search(self._graph.task(step, growth), cache, limits, self._beam)
 
 
 def _search_one(source: tf.Tensor, refusal: tf.Tensor) -> tuple[tf.Tensor, Outputs]:

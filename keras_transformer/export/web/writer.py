@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +23,7 @@ def web_page(
     beam: int,
     quantize: Literal["int8", "int4"] | None,
     samples: Sequence[str] | None,
+    shortlist: Iterable[str] | None = None,
     overwrite: bool,
 ) -> Report:
     """Write the folder, atomically. The settings, the check and the report are those of `tflite`."""
@@ -31,7 +32,7 @@ def web_page(
         draft.mkdir()
         model = draft / WEB_MODEL
         with _messages_naming(path, instead_of=model):
-            report = tflite(translator, model, beam=beam, quantize=quantize, samples=samples)
+            report = tflite(translator, model, beam=beam, quantize=quantize, samples=samples, shortlist=shortlist)
             fill_folder(draft, model)
         return dataclasses.replace(report, size=model.stat().st_size)
 

@@ -199,7 +199,9 @@ BROKEN = st.lists(st.sampled_from([0xFC, *(value for value in EDGE_BYTES if valu
 @given(st.lists((TEXTS | TAGGED).map(str.encode) | BROKEN, min_size=1, max_size=12))
 @example([b""])
 @example([b"a ", b" ", "\u2581 \u2581".encode(), b"", "\u0301a".encode(), b"\xe7\x8c", b"\xab", b"\xed\xa0\x80"])
-@example([b" " * (32 * MOST_TOKENS) + b"a", b" " * (32 * MOST_TOKENS - 1) + b"a", b"a b " * MOST_TOKENS, b">>de", b"<<a"])
+@example(
+    [b" " * (32 * MOST_TOKENS) + b"a", b" " * (32 * MOST_TOKENS - 1) + b"a", b"a b " * MOST_TOKENS, b">>de", b"<<a"]
+)
 @example([b"0" * count for count in range(1, 80)])
 def test_sentences_that_are_read_together_get_the_ids_and_statuses_that_they_get_alone(graph, sentences):
     text = np.frombuffer(bytes([END_OF_TEXT]).join([b"", *sentences, b""]), np.uint8)
