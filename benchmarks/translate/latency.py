@@ -10,7 +10,7 @@ from benchmarks.translate.worker import Worker
 
 HEADER = (
     *("model", "sentences", "search", "precision", "speed ratio", "median ms", "95th percentile ms"),
-    *("sentences/s", "load ms", "peak MB", "file MB", "same output"),
+    *("sentences/s", "load ms", "peak MB", "private MB", "file MB", "same output"),
 )
 _TURNS = 40
 # Loading ends with the translation of this, since LiteRT does much of its loading at the first call.
@@ -21,6 +21,8 @@ class Latency(NamedTuple):
     ratio: float
     row: list[str]
     translations: tuple[list[str], list[str]]
+    seconds: float
+    """Ours, for all sentences."""
 
 
 def compare_latency(exports: Exports, corpus: str, sentences: list[str], precision: str, beam: int) -> Latency:
@@ -40,8 +42,9 @@ def compare_latency(exports: Exports, corpus: str, sentences: list[str], precisi
         [f"{len(sentences) / sum(worker.seconds):.3g}" for worker in both],
         [f"{1e3 * worker.load_seconds:.0f}" for worker in both],
         [f"{worker.peak_bytes / 1e6:.0f}" for worker in both],
+        [f"{worker.private_bytes / 1e6:.0f}" for worker in both],
         [f"{size / 1e6:.1f}" for size in exports.sizes(precision, beam)],
     ]
     row = [exports.name, f"{len(sentences)} {corpus}", search_name(beam), precision, f"{ratio:.2f}"]
     row += [*map(" / ".join, figures), share_equal(ours.translations, peer.translations)]
-    return Latency(ratio, row, (ours.translations, peer.translations))
+    return Latency(ratio, row, (ours.translations, peer.translations), sum(ours.seconds))

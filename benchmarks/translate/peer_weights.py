@@ -68,7 +68,7 @@ def write_peer_settings(translator: Translator, folder: Path) -> None:
 
 
 def write_vocabulary_map(translator: Translator, shortlist: Shortlist, folder: Path) -> None:
-    """Each line has a source piece, a tab, and the target pieces that it allows. With no piece, they are always allowed."""
+    """A line has a source piece, a tab, and the target pieces that it allows. With no piece, they always are."""
     source, target = translator.tokenizers
     lines = ["\t" + " ".join(map(target.piece, shortlist.usual.tolist()))]
     copies = enumerate(shortlist.copies.tolist())

@@ -7,7 +7,7 @@ import operator
 import sys
 from typing import NamedTuple
 
-from benchmarks.translate import latency, models, uncached, whole_file
+from benchmarks.translate import latency, limits, models, uncached, whole_file
 from benchmarks.translate.tables import bleu_of_both, print_table, search_name
 from keras_transformer.base.terminal import say
 from keras_transformer.decoding.options import DEFAULT_BEAM
@@ -56,6 +56,8 @@ class Benchmark:
                 say(f"Timing {case.exports.name}, {case.corpus}, {search_name(beam)}, {precision}.")
                 found = latency.compare_latency(case.exports, case.corpus, case.sentences, precision, beam)
                 rows.append([*found.row, bleu_of_both(found.translations, case.references) if case.references else ""])
+                if key == "t5_greedy":
+                    _print_share_of_bandwidth(case, found)
                 if precision != "float32":
                     ratios[key] = min(found.ratio, ratios.get(key, found.ratio))
                 elif beam == 1 and case.references:
@@ -126,6 +128,12 @@ class Benchmark:
     def _sample(self, name: str, count: int) -> list[str]:
         lines, count = models.lines_of(self._options.data / name), -(-count // 10) if self._options.quick else count
         return lines[:: max(1, len(lines) // count)][:count]
+
+
+def _print_share_of_bandwidth(case: _Case, found: latency.Latency) -> None:
+    work = limits.Work.of(case.exports.translator, case.sentences, found.translations[0])
+    rate, most = work.bytes_read_one_by_one() / found.seconds, limits.memory_bandwidth()
+    print(f"{case.exports.name} reads {rate / 1e9:.1f} GB of weights a second: {rate / most:.0%} of {most / 1e9:.1f}.")
 
 
 def _check_agreement(ours: list[str], theirs: list[str]) -> None:

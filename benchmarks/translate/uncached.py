@@ -1,4 +1,4 @@
-"""The SavedModel beside the tutorials' loop, which runs the whole model again for each token, and beside CTranslate2."""
+"""The SavedModel beside CTranslate2, and beside the tutorials' loop, which runs the whole model for each token."""
 
 import time
 from collections.abc import Callable

@@ -8,12 +8,23 @@ import sys
 import time
 from typing import NamedTuple
 
+from benchmarks.translate.limits import Work, int8_matmul_rate
 from benchmarks.translate.models import Exports
 from benchmarks.translate.tables import bleu_of_both, search_name
 from benchmarks.translate.worker import Engine, Worker
+from keras_transformer.base.terminal import say
 from keras_transformer.runtime.tflite import usable_cores
 
-HEADER = ("model", "search", "timed", "speed ratio", "lines/s", "BLEU", "CTranslate2's best setting")
+HEADER = (
+    "model",
+    "search",
+    "timed",
+    "speed ratio",
+    "lines/s",
+    "BLEU",
+    "CTranslate2's best setting",
+    "of the int8 rate",
+)
 
 
 class Effort(NamedTuple):
@@ -42,12 +53,15 @@ def compare_files(
 
     setting = "workers {workers}, threads {threads}, batch {batch}".format(**engine.options)
     bleu = bleu_of_both([worker.translations[: len(lines)] for worker in (ours, peer)], references)
+    operations = Work.of(exports.translator, lines, ours.translations[: len(lines)]).operations(beam)
+    say(f"Large int8 matmuls reach {int8_matmul_rate() / 1e9:.0f} billion operations a second.")
     ratios, rows = [], []
     for timed, seconds in (("model loaded", (ours.seconds, peer.seconds)), ("whole command", whole)):
         rates = [len(lines) / statistics.median(each) for each in seconds]
         ratios.append(rates[0] / rates[1])
         speeds = " / ".join(f"{rate:,.1f}" if rate < 100 else f"{rate:,.0f}" for rate in rates)
-        rows.append([exports.name, search_name(beam), timed, f"{ratios[-1]:.2f}", speeds, bleu, setting])
+        share = f"{operations / statistics.median(seconds[0]) / int8_matmul_rate():.0%}"
+        rows.append([exports.name, search_name(beam), timed, f"{ratios[-1]:.2f}", speeds, bleu, setting, share])
     return min(ratios), rows
 
 

@@ -35,6 +35,7 @@ class Worker:
         ready = self._answer()
         self.load_seconds: float = ready["seconds"]
         self.peak_bytes: int = ready["peak_bytes"]
+        self.private_bytes: int = ready["private_bytes"]
         self.seconds: list[float] = []
         self.translations: list[str] = []
 
@@ -44,6 +45,7 @@ class Worker:
         self.seconds += answer["seconds"]
         self.translations += answer["translations"]
         self.peak_bytes = answer["peak_bytes"]
+        self.private_bytes = max(self.private_bytes, answer["private_bytes"])
 
     def _answer(self) -> dict[str, Any]:
         if not (line := self._process.stdout.readline()):
@@ -92,11 +94,14 @@ def _loader(kind: str) -> Callable[..., Translate]:
     return as_an_app_does
 
 
-def _peak_bytes() -> int:
+def _memory() -> dict[str, int]:
+    """Private memory leaves out the pages of mapped files, which the system can drop and read again."""
     if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return dict.fromkeys(("peak_bytes", "private_bytes"), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     # On Linux `ru_maxrss` starts from the parent's peak.
-    return 1024 * int(Path("/proc/self/status").read_text(encoding="utf-8").partition("VmHWM:")[2].split()[0])
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    fields = {"peak_bytes": "VmHWM:", "private_bytes": "RssAnon:"}
+    return {name: 1024 * int(status.partition(field)[2].split()[0]) for name, field in fields.items()}
 
 
 def _serve(kind: str, options: str, warm_up: str) -> None:
@@ -104,14 +109,14 @@ def _serve(kind: str, options: str, warm_up: str) -> None:
     start = time.perf_counter()
     translate = load(**json.loads(options))
     translate([json.loads(warm_up)])
-    print(json.dumps({"seconds": time.perf_counter() - start, "peak_bytes": _peak_bytes()}), flush=True)
+    print(json.dumps({"seconds": time.perf_counter() - start, **_memory()}), flush=True)
     for line in sys.stdin:
         seconds, translations = [], []
         for job in json.loads(line):
             start = time.perf_counter()
             translations += translate(job)
             seconds.append(time.perf_counter() - start)
-        print(json.dumps({"seconds": seconds, "translations": translations, "peak_bytes": _peak_bytes()}), flush=True)
+        print(json.dumps({"seconds": seconds, "translations": translations, **_memory()}), flush=True)
 
 
 if __name__ == "__main__":

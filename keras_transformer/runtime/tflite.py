@@ -24,7 +24,7 @@ from keras_transformer.runtime.scoring import Pair
 _GROUP, _MOST_INTERPRETERS = 16, 8
 # The most hypotheses in a batch, and the most of those times the tokens of its longest source. More of them share each
 # reading of the weights, but crowd the processor's caches.
-_HYPOTHESES, _HYPOTHESIS_TOKENS = 48, 2048
+_HYPOTHESES, _HYPOTHESIS_TOKENS = 32, 2048
 # Enough to make batches of like length, and few enough for all interpreters to end at about the same time.
 _SENTENCES_A_CALL = 128
 _END = bytes([END_OF_TEXT])

@@ -11,7 +11,7 @@ from keras_transformer.runtime.metadata import END_OF_TEXT
 
 Outputs = dict[str, tf.Tensor]
 
-# Sentences are tokenised together up to this many bytes. The tokenizer's loops copy a vector of that length at each turn.
+# Sentences are tokenised together up to this many bytes. The tokenizer's loops copy such a vector at each turn.
 _BYTES_AT_ONCE = 2048
 
 

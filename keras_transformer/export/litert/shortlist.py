@@ -1,4 +1,4 @@
-"""A vocabulary shortlist: the output layer scores only the usual pieces of the target language, and those of the source.
+"""A vocabulary shortlist: the output layer scores only the target language's usual pieces, and the source's own.
 
 The usual pieces are one constant matrix, which the runtime packs once. A sentence's own pieces, with which names and
 numbers are copied, are a few rows that it alone has, so its translation does not depend on its batch mates. The search

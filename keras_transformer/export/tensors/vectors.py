@@ -60,7 +60,7 @@ def concatenated_ranges(starts: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
 
 
 def ranges_by_row(*parts: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
-    """`concatenated_ranges` of the first row's range in each part (starts, counts), then the second row's, and so on."""
+    """`concatenated_ranges` of the first row's range in each part (starts, counts), then of the next row's."""
     starts, counts = (tf.reshape(tf.concat([*map(column, each)], 1), [-1]) for each in zip(*parts, strict=True))
     return concatenated_ranges(starts, counts)
 

@@ -1,4 +1,4 @@
-"""Tokenise many sentences in one pass. For a short sentence, LiteRT takes longer to plan the operators than to run them."""
+"""Tokenise many sentences in one pass. For a short one, LiteRT takes longer to plan the operators than to run them."""
 
 from typing import NamedTuple
 

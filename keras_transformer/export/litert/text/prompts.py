@@ -29,7 +29,7 @@ class GraphPrompts:
         return rows[0], text[sizes[0] :]
 
     def read_tags(self, data: tf.Tensor, starts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """For the sentences at `starts` in int32[n] bytes, return their rows of the table and the sizes of their tags."""
+        """For the sentences at `starts` in int32[n] bytes, return their rows of the table and their tags' sizes."""
         table = self._table
         if not table.languages.choices:
             return tf.zeros_like(starts) + table.untagged_row, tf.zeros_like(starts)

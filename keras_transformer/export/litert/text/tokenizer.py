@@ -54,7 +54,7 @@ class GraphTokenizer:
         return ids, valid, has_language
 
     def segment_rows(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Segment valid sentences, each after `ROW_OPENING`. Return ids, and each sentence's start and count in them."""
+        """Segment valid sentences, each after `ROW_OPENING`. Return ids, and each one's start and count in them."""
         points = self._normalize.rows(text)
         ids = self._best_ids(points, lambda scores, count: _best_path_scores_by_row(scores, count, points))
         starts = positions_of(ids, self._row_start_id) + 1
