@@ -63,7 +63,7 @@ class CacheTrial:
         # Keras and the SavedModel pad the source, and each hypothesis has its own cache.
         padded = tf.pad(source, [[0, 0], [0, 1]], constant_values=model.config.pad_id)
         step, first_own = cached_decoder(model, padded, _BEAM)
-        # TFLite has no mask on the source, and hypotheses share a cache, in which a slot's number is not a position.
+        # In TFLite hypotheses share a cache, in which a slot's number is not a position.
         memory = model.encode(source)._replace(mask=None)
 
         def advance(position: tf.Tensor, error: tf.Tensor, own: Any, shared: Any) -> Any:

@@ -6,12 +6,17 @@ import tensorflow as tf
 
 from keras_transformer.decoding.task import Cache, Step
 from keras_transformer.layers.cache import AttentionCache
+from keras_transformer.layers.output_projection import OutputProjection
 from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.transformer import Transformer
 
 
 def cached_decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[Step, Cache]:
-    """Return a step for which each hypothesis owns its keys and values, and the cache to start with."""
+    """Return a step for which each hypothesis owns its keys and values, and the cache to start with.
+
+    The cache is copied at each step. The shared one of TFLite is slower in TensorFlow, whose kernels for its attention
+    cost more than these copies.
+    """
 
     def regroup(blocks: Any, *sizes: Any) -> Any:
         def reshape(part: tf.Tensor) -> tf.Tensor:
@@ -21,8 +26,9 @@ def cached_decoder(model: Transformer, source: tf.Tensor, beam: int) -> tuple[St
 
     def step(tokens: tf.Tensor, position: tf.Tensor, cache: Cache) -> tuple[tf.Tensor, Cache]:
         caches = [AttentionCache(stored, position) for stored in regroup(cache.own, tf.size(tokens))]
-        logits, updated = model.decode(tf.reshape(tokens, [-1, 1]), caches, cache.shared)
-        return logits, cache._replace(own=regroup(tuple(each.stored for each in updated), tf.shape(tokens)[0], beam))
+        states, updated = model.decode_states(tf.reshape(tokens, [-1, 1]), caches, cache.shared)
+        own = regroup(tuple(each.stored for each in updated), tf.shape(tokens)[0], beam)
+        return _logits(model.projection, states), cache._replace(own=own)
 
     batch = tf.shape(source)[0]
     return step, Cache(regroup(model.decoder.empty_cache(batch * beam), batch, beam), model.encode(source))
@@ -47,3 +53,10 @@ def uncached_decoder(adapter: ModelAdapter, source: tf.Tensor, beam: int, longes
 
     history = tf.zeros([tf.shape(source)[0], beam, longest + 1], tf.int32)
     return step, Cache(history, tf.tile(source, [1, beam]))
+
+
+def _logits(projection: OutputProjection, states: tf.Tensor) -> tf.Tensor:
+    """`projection(states)` as (table·statesᵀ)ᵀ. With few rows, TensorFlow's states·tableᵀ is up to six times slower."""
+    table = tf.cast(projection.embedding.table, states.dtype)
+    logits = tf.cast(tf.transpose(tf.matmul(table, states, transpose_b=True)), tf.float32)
+    return logits + tf.cast(projection.bias, tf.float32) if projection.use_bias else logits

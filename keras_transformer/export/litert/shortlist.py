@@ -19,7 +19,6 @@ from keras_transformer.decoding.top_k import BLOCK, pick
 from keras_transformer.errors import DataError, SettingsError
 from keras_transformer.export.tensors.vectors import lookup
 from keras_transformer.layers.output_projection import OutputProjection
-from keras_transformer.models.transformer import Transformer
 from keras_transformer.translator.graph import TranslationGraph
 
 # The commonest pieces that make up this share of the corpus are kept.
@@ -39,7 +38,7 @@ class Shortlist:
     @classmethod
     def of(cls, graph: TranslationGraph, sentences: Iterable[str]) -> Self:
         """Count the pieces of sentences in the target language."""
-        if not graph.cached or type(graph.adapter.model).decode is not Transformer.decode:
+        if not graph.cached:
             raise SettingsError("A shortlist needs a Transformer with the usual cached step. Export without one.")
         source, target = graph.source, graph.target
         counts = np.zeros(target.vocabulary_size, np.int64)
