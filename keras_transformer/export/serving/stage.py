@@ -26,7 +26,7 @@ class ServingStage:
 
     def __init__(self, stage: TextStage, max_bytes: int, plain_bytes: int, beam_search: Search, greedy: Search) -> None:
         self._stage, self._max_bytes, self._plain_bytes = stage, max_bytes, plain_bytes
-        self._beam_search, self._greedy = beam_search, greedy
+        self._beam_search, self._greedy = _apart(beam_search), _apart(greedy)
         inputs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.bool)]
         self._translate = tf.function(self._translate_texts, inputs, autograph=False)
 
@@ -57,9 +57,14 @@ class ServingStage:
             return {"translation": _as_strings(text), "score": scores.tensor[1:], "status": statuses.tensor[1:]}
 
         unusual = tf.reduce_sum(self._stage.unusual(_XP, rows).tensor)
-        outputs = tf.cond((unusual == 0) & tf.reduce_all(sizes <= self._plain_bytes), lambda: search(texts), with_stage)
+        outputs = tf.cond((unusual == 0) & tf.reduce_all(sizes <= self._plain_bytes), lambda: search(texts), _apart(with_stage))
         outputs["status"] += refusals
         return {name: tf.ensure_shape(output, [None]) for name, output in outputs.items()}
+
+
+def _apart(function: Callable[..., Outputs]) -> Callable[..., Outputs]:
+    """Keep it out of its caller's graph, where TensorFlow would visit each of its operations even if it is not run."""
+    return tf.function(function, autograph=False, experimental_attributes={"_noinline": True})
 
 
 def _in_batches(search: Search, sentences: tf.Tensor) -> Outputs:

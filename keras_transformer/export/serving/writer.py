@@ -64,7 +64,9 @@ def _write(translator: Translator, stage: TextStage | None, beam: int, requests:
 def _warmup_requests(translator: Translator) -> _Requests:
     source, translation = map(_warmup_text, translator.tokenizers)
     text = {"text": translator.target_languages.example(source)}
-    return {"serving_default": text, "greedy": text, "n_best": text, "score": {**text, "translation": translation}}
+    # A server sets the text stage up when a text first needs it, as one of two lines does.
+    lines = {"text": f"{text['text']}\n{source}"} if translator.split else text
+    return {"serving_default": lines, "greedy": lines, "n_best": text, "score": {**text, "translation": translation}}
 
 
 def _warmup_text(tokenizer: Tokenizer) -> str:
