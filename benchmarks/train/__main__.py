@@ -1,6 +1,7 @@
 """Target tokens a second in training. Each contender is a process, and they take turns on the same batches."""
 
 import argparse
+import compileall
 import dataclasses
 import itertools
 import json
@@ -16,11 +17,12 @@ from typing import Any
 import numpy as np
 
 import keras_transformer as kt
+from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.quiet import import_tensorflow
 
-OURS, PYTORCH = "keras_transformer", "PyTorch `nn.Transformer`"
+OURS, PYTORCH, COMPILED = "keras_transformer", "PyTorch `nn.Transformer`", "the same with `torch.compile`"
 # Vocabulary, warm-up steps, rounds, and steps a round.
-PLANS = {"tiny": (8000, 3, 7, 8), "base": (37000, 1, 3, 2)}
+PLANS = {"tiny": (8000, 7, 7, 8), "base": (37000, 2, 5, 2)}
 BATCH_TOKENS, TUTORIAL_SENTENCES = 2048, 64
 # What `tune_process` does to the allocator, for a process that does not call it.
 REUSE_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**31 - 1), "MALLOC_MMAP_MAX_": "0", "MALLOC_ARENA_MAX": "1"}
@@ -94,12 +96,12 @@ def useful_operations(config: "kt.TransformerConfig", result: dict[str, float]) 
 def compare(preset: str, folder: Path, torch_python: str, environment: dict[str, str], peak: float) -> float:
     vocabulary, warm_up, rounds, steps = PLANS[preset]
     config = kt.TransformerConfig.from_preset(preset, vocabulary_size=vocabulary)
-    job = {"config": dataclasses.asdict(config), "threads": len(os.sched_getaffinity(0))}
+    job = {"config": dataclasses.asdict(config), "threads": usable_cores(), "compile": False}
     by_tokens, by_sentences = ({**job, "batches": str(folder / f"{name}.npz")} for name in ("tokens", "sentences"))
     workers = {
         OURS: Worker(sys.executable, "ours", by_tokens, environment),
-        PYTORCH: Worker(torch_python, "pytorch", by_tokens, environment),
-        "the same with our allocator settings": Worker(torch_python, "pytorch", by_tokens, environment | REUSE_MEMORY),
+        PYTORCH: Worker(torch_python, "pytorch", by_tokens, environment | REUSE_MEMORY),
+        COMPILED: Worker(torch_python, "pytorch", by_tokens | {"compile": True}, environment | REUSE_MEMORY),
     }
     if preset == "tiny":
         workers["Keras as in tutorials"] = Worker(sys.executable, "tutorial", by_sentences, environment)
@@ -123,7 +125,7 @@ def compare(preset: str, folder: Path, torch_python: str, environment: dict[str,
             f"| {worker.first_step:.0f} s | {worker.rounds[-1]['peak_mb'] / 1024:.1f} GB |",
             flush=True,
         )
-    return round(ratios[PYTORCH], 2)
+    return round(min(ratios[PYTORCH], ratios[COMPILED]), 2)
 
 
 def main() -> None:
@@ -133,6 +135,7 @@ def main() -> None:
     parser.add_argument("--presets", nargs="+", choices=PLANS, default=list(PLANS))
     arguments = parser.parse_args()
     environment = dict(os.environ)
+    compileall.compile_dir(Path(kt.__file__).parent, quiet=1)  # As installing does.
     kt.training.tune_process()
     import_tensorflow()
     with tempfile.TemporaryDirectory() as name:

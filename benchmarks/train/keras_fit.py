@@ -1,13 +1,11 @@
 """What the two Keras workers share."""
 
 import keras
-import tensorflow as tf
 
 from benchmarks.train.protocol import Batch
-from keras_transformer.training.batching import SIGNATURE
+from keras_transformer.training.batching import dataset_of
 
 
 def fit_on(model: keras.Model, batches: list[Batch]) -> None:
     items = [({"source": source, "target": target}, labels) for source, target, labels in batches]
-    dataset = tf.data.Dataset.from_generator(lambda: items, output_signature=SIGNATURE).prefetch(4)
-    model.fit(dataset, steps_per_epoch=len(items), shuffle=False, verbose=0)
+    model.fit(dataset_of(lambda: items), steps_per_epoch=len(items), shuffle=False, verbose=0)

@@ -57,11 +57,16 @@ def main() -> None:
     model = Model(job["config"])
     optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE, betas=(0.9, 0.98), eps=1e-9, fused=True)
 
+    def loss_of(source: torch.Tensor, target: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        logits = model(source, target).flatten(0, 1)
+        return nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=0, label_smoothing=SMOOTHING)
+
+    if job["compile"]:
+        loss_of = torch.compile(loss_of, dynamic=True)
+
     def train(batches: list[Batch]) -> None:
         for batch in batches:
-            source, target, labels = (torch.from_numpy(ids).long() for ids in batch)
-            logits = model(source, target).flatten(0, 1)
-            loss = nn.functional.cross_entropy(logits, labels.flatten(), ignore_index=0, label_smoothing=SMOOTHING)
+            loss = loss_of(*(torch.from_numpy(ids).long() for ids in batch))
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

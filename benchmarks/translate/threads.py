@@ -7,7 +7,7 @@ from pathlib import Path
 import keras_transformer as kt
 from benchmarks.translate.tables import print_table
 from keras_transformer.data.lines import read_lines
-from keras_transformer.runtime.tflite import usable_cores
+from keras_transformer.base.cores import usable_cores
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.errors import ModelError
 from keras_transformer.runtime.batching import map_batches
@@ -30,10 +30,6 @@ _SENTENCES_A_CALL = 128
 _END = bytes([END_OF_TEXT])
 
 Signatures = dict[str, Any]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class TFLiteTranslator(ExportedTranslator):

@@ -111,7 +111,7 @@ class Batches:
     def epochs(self) -> tf.data.Dataset:
         """Return a dataset in which each pass is the next epoch."""
         starts = itertools.count(step=len(self))
-        dataset = _dataset(lambda: itertools.islice(self.iterate(next(starts)), len(self)))
+        dataset = dataset_of(lambda: itertools.islice(self.iterate(next(starts)), len(self)))
         return dataset.apply(tf.data.experimental.assert_cardinality(len(self)))
 
     def endless(self, start: int, shards: Sequence[int] = (0,), shard_count: int = 1) -> tf.data.Dataset:
@@ -122,7 +122,7 @@ class Batches:
                 for rows in (slice(shard, None, shard_count) for shard in shards):
                     yield {name: ids[rows] for name, ids in inputs.items()}, labels[rows]
 
-        return _dataset(parts)
+        return dataset_of(parts)
 
     def _batch(self, indices: np.ndarray, seed: int) -> Batch:
         sides = [self.pairs.take(indices, side) for side in (0, 1)]
@@ -170,5 +170,9 @@ def _padded(ids: np.ndarray, lengths: np.ndarray, shape: tuple[int, int], tokeni
     return matrix
 
 
-def _dataset(generator: Any) -> tf.data.Dataset:
-    return tf.data.Dataset.from_generator(generator, output_signature=SIGNATURE).prefetch(4)
+def dataset_of(generator: Any) -> tf.data.Dataset:
+    """Return a generator's batches, made ahead of their use."""
+    options = tf.data.Options()
+    # There is nothing to tune, and the end of `fit` would sometimes wait for seconds until the tuner's thread wakes.
+    options.autotune.enabled = False
+    return tf.data.Dataset.from_generator(generator, output_signature=SIGNATURE).prefetch(4).with_options(options)

@@ -1,5 +1,8 @@
 """The paper's optimizer (section 5.3)."""
 
+import functools
+from typing import Any
+
 import keras
 import tensorflow as tf
 
@@ -15,21 +18,42 @@ def adam(learning_rate: float | keras.optimizers.schedules.LearningRateSchedule)
 class FusedAdam(keras.optimizers.Adam):
     """Keras's update as one TensorFlow kernel a weight, where Keras has some thirty operations."""
 
+    def apply(self, grads: Any, trainable_variables: Any = None) -> None:
+        # Computed for each weight, these would be a third of the graph of a training step.
+        self._coefficients = _Coefficients(self)
+        super().apply(grads, trainable_variables)
+
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         if keras.backend.backend() != "tensorflow" or self.amsgrad:
             super().update_step(gradient, variable, learning_rate)
             return
-        index, dtype = self._get_variable_index(variable), variable.dtype
-        step = tf.cast(self.iterations.value, dtype) + 1
+        index = self._get_variable_index(variable)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
             m=self._momentums[index].value.handle,
             v=self._velocities[index].value.handle,
-            beta1_power=self.beta_1**step,
-            beta2_power=self.beta_2**step,
-            lr=tf.cast(learning_rate, dtype),
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
+            lr=tf.cast(learning_rate, variable.dtype),
             grad=tf.convert_to_tensor(gradient),
+            **self._coefficients.of_type(variable.dtype),
         )
+
+
+class _Coefficients:
+    """The kernel's inputs that are the same for all weights in one update."""
+
+    def __init__(self, optimizer: keras.optimizers.Adam) -> None:
+        self._optimizer, self.of_type = optimizer, functools.cache(self._compute)
+
+    def _compute(self, dtype: Any) -> dict[str, tf.Tensor]:
+        adam = self._optimizer
+        step = tf.cast(adam.iterations.value, dtype) + 1
+        beta1, beta2, epsilon = (
+            tf.convert_to_tensor(value, dtype) for value in (adam.beta_1, adam.beta_2, adam.epsilon)
+        )
+        return {
+            "beta1": beta1,
+            "beta2": beta2,
+            "beta1_power": beta1**step,
+            "beta2_power": beta2**step,
+            "epsilon": epsilon,
+        }

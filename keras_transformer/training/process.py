@@ -1,32 +1,50 @@
 """Settings of the whole process that make training on a CPU faster."""
 
 import ctypes
+import gc
 import os
 import platform
 
+from keras_transformer.base.cores import usable_cores
+
 INTRA_OP_THREADS = "TF_NUM_INTRAOP_THREADS"
-# Each lane adds a copy of the model's graph, and more than two have not been measured.
-LANES = 2
+# With more, each lane's part of a batch would be too small for efficient matmuls.
+_MOST_LANES = 8
 _NARROW = 128
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+# Python looks for garbage after 700 new objects. Importing and tracing make millions, which nearly all stay.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+_allocator_options: dict[int, int] = {}
 
 
 def tune_process(width: int | None = None) -> None:
-    """Turn oneDNN on, and have the allocator reuse freed memory. Call it before TensorFlow is imported.
+    """Turn oneDNN on, have the allocator reuse freed memory, and collect garbage less often. Call it before TensorFlow
+    is imported.
 
     By default glibc hands each large tensor back to the kernel, and the next step faults every page in again.
 
     Args:
-        width: that of the model which a `Trainer` will train. A narrow model on two cores gets one thread an
-            operation, and the trainer then runs half of a batch on each core. That slows a wide model down.
+        width: that of the model which a `Trainer` will train. A narrow model gets one thread an operation, and the
+            trainer then runs a part of each batch on each core, up to eight. That slows a wide model down.
     """
-    narrow = width is not None and width <= _NARROW
-    if narrow and hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == LANES:
+    if width is not None and width <= _NARROW:
         os.environ.setdefault(INTRA_OP_THREADS, "1")
     if platform.machine() == "x86_64":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        for option, value in ((_M_TRIM_THRESHOLD, 2**31 - 1), (_M_MMAP_MAX, 0), (_M_ARENA_MAX, 1)):
-            libc.mallopt(option, value)
+        _allocator_options.update({_M_TRIM_THRESHOLD: 2**31 - 1, _M_MMAP_MAX: 0, _M_ARENA_MAX: 1})
+    apply_allocator_options()
+
+
+def apply_allocator_options() -> None:
+    """Apply those of `tune_process`, if it was called. TensorFlow undoes one when it first reads from a generator."""
+    for option, value in _allocator_options.items():
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def lanes() -> int:
+    """Return the parts of a batch to compute side by side, if each operation has one thread."""
+    return min(usable_cores(), _MOST_LANES)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import keras
@@ -16,7 +16,7 @@ from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.copies import precision_of
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.training.loss import SmoothedCrossEntropy, fused_cross_entropy
-from keras_transformer.training.process import INTRA_OP_THREADS, LANES
+from keras_transformer.training.process import INTRA_OP_THREADS, apply_allocator_options, lanes
 
 Batch = tuple[dict[str, tf.Tensor], tf.Tensor]
 
@@ -130,13 +130,12 @@ class Trainer(keras.Model):
     def _own_dropout(self, replicas: tf.distribute.ReplicaContext) -> Iterator[None]:
         """Shift this replica's seeds for a while. They are mirrored, so all replicas would drop the same values."""
         variables = self.model.non_trainable_variables if replicas.num_replicas_in_sync > 1 else []
-        seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
-        shift = tf.constant([1_000_003, 0]) * tf.cast(replicas.replica_id_in_sync_group, tf.int32)
+        seeds, number = list(filter(_is_seed, variables)), tf.cast(replicas.replica_id_in_sync_group, tf.int32)
         for seed in seeds:
-            seed.assign(seed + tf.cast(shift, seed.dtype))
+            seed.assign(_shifted(seed, number))
         yield
         for seed in seeds:
-            seed.assign(seed - tf.cast(shift, seed.dtype))
+            seed.assign(_shifted(seed, -number))
 
     def _loss_and_gradients(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -147,18 +146,37 @@ class Trainer(keras.Model):
         # An embedding's gradient is sparse, and Adam is slower on that than on the dense one.
         return [loss, *map(tf.convert_to_tensor, gradients)]
 
+    def _uses_lanes(self) -> bool:
+        is_alone = self.distribute_strategy.num_replicas_in_sync == 1
+        return is_alone and not self._xla and lanes() > 1 and _operations_use_one_core()
+
     def _in_lanes(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         """Compute parts of the batch side by side. A small model's operations are too short to share among cores."""
-        padding, pad_id = [[0, -tf.shape(batch[1])[0] % LANES], [0, 0]], self._pad_id
+        count, pad_id, state = lanes(), self._pad_id, self.model.non_trainable_variables
+        padding = [[0, -tf.shape(batch[1])[0] % count], [0, 0]]
         batch = tf.nest.map_structure(lambda ids: tf.pad(ids, padding, constant_values=pad_id), batch)
-        lanes = [self._loss_and_gradients(_part(batch, lane, LANES), weight) for lane in range(LANES)]
-        return [tf.add_n(terms) for terms in zip(*lanes, strict=True)]
+
+        # The graph has one copy of this. It writes no variable, since TensorFlow would then run its calls in turn.
+        @tf.function(autograph=False, experimental_attributes={"_noinline": True})
+        def lane(batch: Batch, weight: tf.Tensor, values: list[tf.Tensor]) -> Any:
+            with keras.StatelessScope(list(zip(state, values, strict=True)), collect_losses=True) as scope:
+                terms = self._loss_and_gradients(batch, weight)
+            return terms, [scope.get_current_value(variable) for variable in state]
+
+        def values_for(number: int) -> list[tf.Tensor]:
+            return [_shifted(each, number) if _is_seed(each) else tf.convert_to_tensor(each) for each in state]
+
+        results = [lane(_part(batch, number, count), weight, values_for(number)) for number in range(count)]
+        # The first lane's seeds go on, as do its statistics if a user's layer keeps any.
+        for variable, value in zip(state, results[0][1], strict=True):
+            variable.assign(value)
+        return [tf.add_n(terms) for terms in zip(*(terms for terms, _ in results), strict=True)]
 
     def _accumulated(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         compute = self._loss_and_gradients
         if self._xla:
             compute = tf.function(compute, jit_compile=True, autograph=False)
-        elif self.distribute_strategy.num_replicas_in_sync == 1 and _operations_use_one_core():
+        elif self._uses_lanes():
             compute = self._in_lanes
         if self.accumulate == 1:
             return compute(batch, weight)
@@ -196,8 +214,11 @@ class Trainer(keras.Model):
         def function(iterator: Any) -> dict[str, tf.Tensor]:
             key = str(iterator.element_spec)
             if key not in traced:
+                apply_allocator_options()
                 traced[key] = tf.function(run, input_signature=[iterator.element_spec], autograph=False)
-            return (run if self.run_eagerly else traced[key])(next(iterator))
+            batch = next(iterator)
+            with _without_grappler() if self._uses_lanes() else nullcontext():
+                return (run if self.run_eagerly else traced[key])(batch)
 
         return function
 
@@ -229,6 +250,26 @@ class Trainer(keras.Model):
 def _ends_in_our_projection(model: keras.Model) -> bool:
     """Tell whether the logits are our projection of `hidden_states`, which the fused loss relies on."""
     return isinstance(model, Transformer) and type(model).call is Transformer.call
+
+
+@contextmanager
+def _without_grappler() -> Iterator[None]:
+    """TensorFlow's graph optimiser takes as long as all else before a small model's first step, and saves it no time."""
+    was_off = tf.config.optimizer.get_experimental_options().get("disable_meta_optimizer", False)
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": was_off})
+
+
+def _is_seed(variable: keras.Variable) -> bool:
+    return variable.name == "seed_generator_state"
+
+
+def _shifted(seed: keras.Variable, number: int | tf.Tensor) -> tf.Tensor:
+    """Return the seed for a lane or replica with this number."""
+    return seed + tf.cast(tf.constant([1_000_003, 0]) * number, seed.dtype)
 
 
 def _part(batch: Batch, index: int | tf.Tensor, count: int) -> Batch:

@@ -54,9 +54,24 @@ def test_lanes_change_no_update_even_if_one_is_all_padding(reference, monkeypatc
     traced, compute = [], Trainer._loss_and_gradients
     tf.zeros([1])  # Starts TensorFlow's threads before the variable could affect them.
     monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda: 4)
     monkeypatch.setattr(Trainer, "_loss_and_gradients", lambda *arguments: traced.append(1) or compute(*arguments))
     assert_allclose(one_update(accumulate=accumulate)[1], reference[1], atol=1e-5)
-    assert len(traced) == 2
+    assert len(traced) == 1
+
+
+def test_each_lane_and_each_step_drops_other_values(monkeypatch):
+    """All rows are the same, so lanes with the same masks would give the loss of one lane."""
+    tf.zeros([1])
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    losses = {}
+    for lanes in (1, 3):
+        monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda lanes=lanes: lanes)
+        trainer = Trainer(new_model(dropout=0.5))
+        trainer.compile(keras.optimizers.SGD(0.0))
+        rows = DATASET.unbatch().take(1).repeat(lanes).batch(lanes)
+        losses[lanes] = trainer.fit(rows, epochs=2, shuffle=False, verbose=0).history["loss"]
+    assert np.diff(sorted([*losses[1], *losses[3]])).min() > 1e-4
 
 
 @pytest.mark.parametrize("dtype", ["float32", "mixed_float16", "mixed_bfloat16"])

@@ -57,7 +57,9 @@ class ServingStage:
             return {"translation": _as_strings(text), "score": scores.tensor[1:], "status": statuses.tensor[1:]}
 
         unusual = tf.reduce_sum(self._stage.unusual(_XP, rows).tensor)
-        outputs = tf.cond((unusual == 0) & tf.reduce_all(sizes <= self._plain_bytes), lambda: search(texts), _apart(with_stage))
+        outputs = tf.cond(
+            (unusual == 0) & tf.reduce_all(sizes <= self._plain_bytes), lambda: search(texts), _apart(with_stage)
+        )
         outputs["status"] += refusals
         return {name: tf.ensure_shape(output, [None]) for name, output in outputs.items()}
 
