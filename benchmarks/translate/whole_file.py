@@ -72,7 +72,7 @@ def _best_peer(exports: Exports, lines: list[str], beam: int, rounds: int) -> En
     engines = [exports.peer("int8", beam, workers=one, threads=each, batch=batch) for one, each, batch in settings]
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(Worker(engine, lines[0])) for engine in engines]
-        for worker in workers * max(rounds, 2):
+        for worker in workers * rounds:
             worker.run([lines])
     seconds = [statistics.median(worker.seconds) for worker in workers]
     return engines[seconds.index(min(seconds))]
