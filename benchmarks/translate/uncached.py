@@ -31,6 +31,7 @@ def compare_saved_model(exports: Exports, sentences: list[str]) -> tuple[float, 
     }
     seconds, outputs = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}
     for translate in contenders.values():
+        translate(tf.constant(["\n".join(sentences[:2])]))  # Like a server's warm-up, it reaches the text stage.
         translate(tf.constant(sentences[:2]))
     engine = exports.peer("int8", 1, workers=usable_cores(), batch=BATCH // usable_cores() or 1)
     with Worker(engine, sentences[0]) as peer:

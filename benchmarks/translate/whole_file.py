@@ -23,7 +23,7 @@ HEADER = (
     "lines/s",
     "BLEU",
     "CTranslate2's best setting",
-    "of the int8 rate",
+    "of LiteRT's int8 rate",
 )
 
 
