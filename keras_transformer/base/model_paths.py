@@ -5,13 +5,22 @@ from pathlib import Path
 
 RUN_MODEL, RUN_RECORD = "model.keras", "run.json"
 STARTER = Path("starter")
+# The default model, and its int8 export. Unlike the starter, a later release may improve them.
+DEFAULT, DEFAULT_EXPORT = Path("zh-en"), Path("zh-en.tflite")
+
+_FOLDER = Path(__file__).parents[1] / "starter"
+PACKAGED = {
+    STARTER: _FOLDER / "zh-en.keras",
+    DEFAULT: _FOLDER / "zh-en.keras",
+    DEFAULT_EXPORT: _FOLDER / "zh-en.tflite",
+}
 
 
 def locate_model(model: str | os.PathLike[str]) -> Path:
-    """Return the path as it is, but for the name `starter`, which means the packaged model if nothing here has it."""
+    """Return the path, or the packaged model for `starter`, `zh-en` or `zh-en.tflite` if nothing here has that name."""
     path = Path(model)
-    return packaged_starter() if path == STARTER and not path.exists() else path
+    return PACKAGED[path] if path in PACKAGED and not path.exists() else path
 
 
 def packaged_starter() -> Path:
-    return Path(__file__).parents[1] / "starter" / "zh-en.keras"
+    return PACKAGED[STARTER]

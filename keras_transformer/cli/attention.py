@@ -14,7 +14,7 @@ from keras_transformer.errors import SettingsError
 
 
 def attention(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, or starter.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, zh-en or starter.")],
     text: Annotated[str, typer.Argument(metavar="TEXT", help="One sentence.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The .png or .svg file to write.")],
     kind: Annotated[

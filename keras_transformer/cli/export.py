@@ -16,7 +16,7 @@ from keras_transformer.export.destination import check_destination
 
 
 def export(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, or starter.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, a .keras file, zh-en or starter.")],
     artefact_format: Annotated[
         Literal["saved_model", "tflite", "web"], typer.Option("--format", help="For TF Serving, phones or a browser.")
     ],

@@ -7,9 +7,9 @@ import typer
 
 from keras_transformer.text.stage.patterns import KINDS
 
-_MODELS = "A run folder, a .keras file, a SavedModel folder, a .tflite file, or starter (Chinese to English)."
+_MODELS = "A run folder, a .keras file, a SavedModel folder, a .tflite file, or zh-en or starter (Chinese to English)."
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODELS)]
-ModelOrStarter = Annotated[Path | None, typer.Argument(metavar="[MODEL]", help=f"{_MODELS} Default: starter.")]
+ModelOrDefault = Annotated[Path | None, typer.Argument(metavar="[MODEL]", help=f"{_MODELS} Default: zh-en.")]
 Beam = Annotated[
     int | None,
     typer.Option(metavar="N", help="The beam size; 1 is greedy. The default is 4, or what an export was made with."),

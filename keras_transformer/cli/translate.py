@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from keras_transformer.base.model_paths import locate_model, packaged_starter
+from keras_transformer.base.model_paths import DEFAULT, DEFAULT_EXPORT, PACKAGED, locate_model
 from keras_transformer.base.terminal import printable_json, say
 from keras_transformer.cli.corpus_options import Encoding
 from keras_transformer.cli.glossary_file import open_glossary
@@ -16,7 +16,7 @@ from keras_transformer.cli.model_options import (
     Beam,
     Glossary,
     Imports,
-    ModelOrStarter,
+    ModelOrDefault,
     NoSplit,
     Prompt,
     Protect,
@@ -25,7 +25,7 @@ from keras_transformer.cli.model_options import (
 from keras_transformer.cli.models import ModelOptions
 from keras_transformer.cli.results import Output, opened_output
 from keras_transformer.data.lines import read_lines
-from keras_transformer.decoding.options import SearchOptions, choose_beam
+from keras_transformer.decoding.options import DEFAULT_BEAM, NO_OPTIONS, SearchOptions, choose_beam
 from keras_transformer.documents.formats import format_of
 from keras_transformer.errors import SettingsError
 from keras_transformer.runtime.results import Translation
@@ -45,7 +45,7 @@ def _option(metavar: str, description: str) -> Any:
 
 def translate(
     context: typer.Context,
-    model: ModelOrStarter = None,
+    model: ModelOrDefault = None,
     input_file: Annotated[Path | None, typer.Option("--input", metavar="FILE", help="Default: standard input.")] = None,
     text: Annotated[str | None, _option("TEXT", "Translate this, in place of a file or standard input.")] = None,
     output: Output = None,
@@ -100,9 +100,11 @@ def translate(
     count = 1 if n_best is None else n_best
     choose_beam(beam, count, options)  # A mistake in these is found before the model is loaded.
     model_options = ModelOptions(target_language, prompt, no_split, modules, protect, open_glossary(glossary, encoding))
+    other_search = beam not in (None, DEFAULT_BEAM) or count != 1 or options != NO_OPTIONS
+    needs_keras = other_search or prefixes is not None or prompt is not None
     source = (input_file or sys.stdin) if text is None else None
     with opened_output(output, [source, prefix_file, glossary, model, *map(Path, modules or ())]) as file:
-        opened = model_options.open(model or packaged_starter(), threads)
+        opened = model_options.open(_model_to_open(model, needs_keras), threads)
         if document:
             from keras_transformer.runtime.documents import translated_text
 
@@ -118,6 +120,13 @@ def translate(
             refused = translator.refused
     if refused:
         raise typer.Exit(1)
+
+
+def _model_to_open(model: Path | None, needs_keras: bool) -> Path:
+    """The default model runs as its export wherever that can do the job, since it starts without TensorFlow."""
+    if model is None or (model == DEFAULT and not model.exists()):
+        return PACKAGED[DEFAULT if needs_keras else DEFAULT_EXPORT]
+    return model
 
 
 def _refuse_text_as_argument(stray_words: list[str], model: Path | None) -> None:

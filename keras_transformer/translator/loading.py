@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_transformer.base.format_version import check_format_version
-from keras_transformer.base.model_paths import RUN_MODEL, RUN_RECORD, locate_model, packaged_starter
+from keras_transformer.base.model_paths import DEFAULT, PACKAGED, RUN_MODEL, RUN_RECORD, locate_model
 from keras_transformer.base.settings import check_value
 from keras_transformer.errors import (
     ModelError,
@@ -27,13 +27,15 @@ _MOST_THREADS = 256
 
 
 def load_translator(path: str | os.PathLike[str] | None = None, *, threads: int | None = None) -> Any:
-    """Load a `.keras` file or a run folder's best model, or with no path the starter model. No code in it is run.
+    """Load a `.keras` file or a run folder's best model, or with no path the default model. No code in it is run.
+
+    `zh-en` names the default model, `zh-en.tflite` its int8 export, and `starter` the one that never changes.
 
     The result is a `Translator`. For a `.tflite` file or a SavedModel, it has only `translate`, `search` and `into`,
     and for a SavedModel `score`. A `.tflite` file needs no TensorFlow, and `threads` of its threads work on each
     sentence or batch. The default is 1, with as many batches at a time as there are cores.
     """
-    path = packaged_starter() if path is None else existing_model(path)
+    path = PACKAGED[DEFAULT] if path is None else existing_model(path)
     check_value("threads", threads, int | None, least=1, most=_MOST_THREADS)
     if threads and path.suffix != ".tflite":
         raise SettingsError(

@@ -43,12 +43,6 @@ def test_it_takes_real_text_though_it_never_learned_a_marker():
     assert kt.load_translator().translate(list(REAL_TEXT)) == list(REAL_TEXT.values())
 
 
-def test_translate_needs_no_model(cli_process, tmp_path):
-    (tmp_path / "starter").mkdir()  # It takes the name's place, and not the default's.
-    done = cli_process("translate", stdin="我喜欢猫。\n".encode(), cwd=tmp_path)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "I like cats.\n", "")
-
-
 def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert locate_model("starter") == packaged_starter()
