@@ -14,6 +14,7 @@ import pytest
 import typer
 
 import keras_transformer as kt
+from keras_transformer.base.model_paths import DEFAULT_EXPORT, PACKAGED
 from keras_transformer.cli.main import app
 from keras_transformer.translator.loading import load_translator
 
@@ -29,7 +30,7 @@ def blocks(page, language):
 def test_the_python_examples_run(page, model_file, tflite_file, saved_model_folder, tmp_path, monkeypatch):
     (tmp_path / "runs/zh-en").mkdir(parents=True)
     shutil.copy(model_file, tmp_path / "runs/zh-en")
-    shutil.copy(tflite_file, tmp_path / "zh-en.tflite")
+    shutil.copy(PACKAGED[DEFAULT_EXPORT] if page == ROOT / "README.md" else tflite_file, tmp_path / "zh-en.tflite")
     shutil.copytree(saved_model_folder, tmp_path / "serving/zh-en/1")
     monkeypatch.chdir(tmp_path)
     namespace = {}

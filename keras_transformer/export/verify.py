@@ -15,8 +15,7 @@ from keras_transformer.models.copies import precision_of
 from keras_transformer.runtime.exported import ExportedTranslator
 from keras_transformer.runtime.opening import open_export
 from keras_transformer.runtime.results import Translation
-from keras_transformer.text.normalization import SPACE_MARK
-from keras_transformer.text.pieces import parse_model
+from keras_transformer.text.random_text import random_texts
 from keras_transformer.text.target_languages import tag
 from keras_transformer.translator.translator import Translator
 
@@ -164,12 +163,7 @@ def _generated(translator: Translator) -> list[str]:
     The pieces have only letters and digits, since the text stage would split at punctuation, or copy it.
     """
     tokenizer, generator = translator.source_tokenizer, np.random.default_rng(0)
-    pieces = parse_model(tokenizer.model_proto).pieces
-    weights = np.array([np.exp(piece.score) * (piece.type == piece.NORMAL) for piece in pieces])
-    if any(in_words := weights * [piece.piece.replace(SPACE_MARK, "").isalnum() for piece in pieces]):
-        weights = in_words
     counts = generator.integers(1, _GENERATED_TOKENS + 1, _GENERATED_SAMPLES)
-    drawn = (generator.choice(len(pieces), count, p=weights / weights.sum()) for count in counts)
-    texts = ("".join(pieces[number].piece for number in numbers).replace(SPACE_MARK, " ") for numbers in drawn)
+    texts = random_texts(tokenizer.model_proto, counts, generator)
     room = translator.max_length - max(map(len, tokenizer.prompt_table.rows))
     return [tokenizer.decode(tokenizer.segment(text)[:room]) for text in texts]

@@ -30,10 +30,14 @@ _BYTES_PER_PIECE = 200
 # Byte pieces and special ids, and some room for pieces longer than a character.
 _LEAST_PIECES = 1000
 # For fine-tuning: a rough size of a token, the steps that an epoch should have, and bounds on what follows from that.
-_BYTES_PER_TOKEN, _STEPS_AN_EPOCH, _LEAST_BATCH_TOKENS, _LEAST_WARMUP = 4, 100, 512, 20
+_BYTES_PER_TOKEN, _STEPS_AN_EPOCH, _LEAST_BATCH_TOKENS, _LEAST_WARMUP = 4, 100, 512, 50
 # Dropout for corpora below so many pairs. Larger ones get the preset's.
 _DROPOUT_BELOW = {500_000: 0.2, 50_000: 0.3}
 _COPY_SHARE = 0.15
+# Fine-tuning on fewer pairs than this adds to what a model knows. On more, it may be meant to replace that.
+_REPLAY_BELOW, _REPLAY = 20_000, 4.0
+# On fewer validation pairs than this, one changed word moves chrF more than a hundred steps do.
+_LEAST_PAIRS_FOR_CHRF = 100
 
 
 def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None) -> dict[str, Any]:
@@ -58,6 +62,8 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
         values |= _for_fine_tuning(values, given, survey)
 
     values |= {**inherited, **given}
+    if values["replay"] and parent is None:
+        raise SettingsError("replay keeps what the model given with --from knows. Without --from, leave it out.")
     values |= _for_the_text_stage(values, given, survey, parent)
     if values["languages"] is not None:
         name = "--languages" if "languages" in given else "the model given with --from"
@@ -96,6 +102,8 @@ def _for_fine_tuning(values: Mapping[str, Any], given: Mapping[str, Any], survey
         "learning_rate": values["learning_rate"] / 4,
         "warmup_steps": min(values["warmup_steps"] // 4, max(_LEAST_WARMUP, epoch // 2)),
         "validate_every": min(values["validate_every"], max(_STEPS_AN_EPOCH, epoch)),
+        "replay": _REPLAY if survey.pairs < _REPLAY_BELOW else 0.0,
+        "select_by": "loss" if len(survey.validation) < _LEAST_PAIRS_FOR_CHRF else values["select_by"],
     }
 
 

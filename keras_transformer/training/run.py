@@ -29,8 +29,10 @@ from keras_transformer.training.callbacks.validation import TranslationScores, V
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.copying import CopyTraining
 from keras_transformer.training.encoded import EncodedPairs
+from keras_transformer.training.metrics import score_translations
 from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
+from keras_transformer.training.replay import Replay, ReplayTrainer
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import DROPOUTS, Settings, model_config
@@ -40,6 +42,8 @@ from keras_transformer.translator.translator import Translator
 
 # With no budget, a run ends when validation stalls, or after the paper's number of steps.
 _DEFAULT_STEPS, _DEFAULT_PATIENCE = 100_000, 10
+# With replay, it ends after this many epochs, or steps if that is more. Longer training forgets more, for little gain.
+_REPLAY_EPOCHS, _REPLAY_STEPS = 6, 400
 _VALIDATION_TOKENS = 4096
 
 
@@ -89,15 +93,20 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
         fixed_shapes=settings.xla,
         row_multiple=cluster.replicas * (settings.accumulate if settings.xla else 1),
     )
-    if settings.epochs is not None:
-        settings = dataclasses.replace(settings, epochs=None, steps=settings.epochs * len(batches))
-    elif settings.steps is None and settings.minutes is None:
-        settings = dataclasses.replace(settings, steps=_DEFAULT_STEPS, patience=settings.patience or _DEFAULT_PATIENCE)
+    settings = _with_budget(settings, len(batches))
+    if settings.steps is not None:
+        _warn_if_inside_warmup(settings.steps, settings)
+    replay = (
+        Replay(parent, prepared.pairs, settings.replay, settings.seed)
+        if parent is not None and settings.replay
+        else None
+    )
 
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
         model = _build_model(prepared, settings, parent)
-        trainer = Trainer(model, settings.label_smoothing, settings.accumulate, settings.clip_norm)
+        arguments = model, settings.label_smoothing, settings.accumulate, settings.clip_norm
+        trainer = Trainer(*arguments) if replay is None else ReplayTrainer(replay, *arguments)
         trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=settings.xla)
 
     validators, best = _validators(prepared, settings, model, folder) if cluster.is_chief else ([], None)
@@ -135,11 +144,46 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
         )
     finally:
         progress.on_train_end()  # After an error too, so that the terminal gets its cursor back.
+    if settings.minutes is not None:
+        _warn_if_inside_warmup(budget.step, settings)
     if best is not None:
         if best.best is None:
             raise TrainingError(f"Validation {settings.select_by} was never a number. Lower learning_rate.")
+        if parent is not None:
+            _compare_with_parent(parent, best.get_state()["scores"], prepared.validation, settings)
         ending = f"Stopped early: no gain in {best.patience} validations. " if best.gave_up else ""
         say(f"{ending}The best model, with validation {settings.select_by} {best.best:.2f}, is {folder.model}.")
+
+
+def _with_budget(settings: Settings, epoch_steps: int) -> Settings:
+    """Return settings whose budget is in steps or in minutes."""
+    if settings.epochs is not None:
+        return dataclasses.replace(settings, epochs=None, steps=settings.epochs * epoch_steps)
+    if settings.steps is not None or settings.minutes is not None:
+        return settings
+    steps = max(_REPLAY_STEPS, _REPLAY_EPOCHS * epoch_steps) if settings.replay else _DEFAULT_STEPS
+    return dataclasses.replace(settings, steps=steps, patience=settings.patience or _DEFAULT_PATIENCE)
+
+
+def _warn_if_inside_warmup(steps: int, settings: Settings) -> None:
+    if steps < settings.warmup_steps:
+        say(
+            f"Warning: the budget ends at step {steps:,}, inside the warm-up of {settings.warmup_steps:,} steps, so the "
+            "model learns little. Give a larger budget or none, or lower warmup_steps."
+        )
+
+
+def _compare_with_parent(
+    parent: Translator, after: Mapping[str, float], pairs: list[tuple[str, str]], settings: Settings
+) -> None:
+    if not after:
+        return
+    found = parent.search([source for source, _ in pairs], settings.validation_beam)
+    before = score_translations([best.text for best, *_ in found], [target for _, target in pairs])
+    say(
+        f"On the {len(pairs):,} held-out pairs, before and after: BLEU {before.bleu:.1f} → {after['val_bleu']:.1f}, "
+        f"chrF {before.chrf:.1f} → {after['val_chrf']:.1f}."
+    )
 
 
 def _build_model(prepared: Prepared, settings: Settings, parent: Translator | None) -> Transformer:

@@ -17,7 +17,7 @@ from keras_transformer.models.config import TransformerConfig
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
-# Version 2 adds the settings of the model's variants, and version 3 those of the text stage.
+# Version 2 adds the settings of the model's variants, and version 3 those of the text stage and of replay.
 FORMAT_VERSION = 3
 _LOCK = ".lock"
 

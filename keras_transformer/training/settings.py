@@ -49,6 +49,7 @@ class Settings:
     learning_rate: float = setting(0.005, least=0)
     warmup_steps: int = setting(400, least=1)
     label_smoothing: float = setting(0.1, least=0, below=1)
+    replay: float = setting(0.0, least=0)
     clip_norm: float | None = setting(None, least=1e-6)
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
     xla: bool = False

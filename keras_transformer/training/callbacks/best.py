@@ -39,6 +39,7 @@ class KeepBest(keras.callbacks.Callback):
             translator.for_saving()  # If it cannot be saved, say so now, not after an epoch.
         self.best: float | None = None
         self._stalled = 0
+        self._best_scores: dict[str, float] = {}
 
     @property
     def gave_up(self) -> bool:
@@ -58,12 +59,14 @@ class KeepBest(keras.callbacks.Callback):
         if gain >= 0:
             self.translator.save(self.path)
             self.best = value
+            self._best_scores = {name: float(logs[name]) for name in ("val_bleu", "val_chrf") if name in logs}
         self._stalled = 0 if gain > 0 else self._stalled + 1
         if self.gave_up:
             self.model.stop_training = True
 
     def get_state(self) -> dict[str, Any]:
-        return {"best": self.best, "stalled": self._stalled}
+        return {"best": self.best, "stalled": self._stalled, "scores": self._best_scores}
 
     def set_state(self, state: dict[str, Any]) -> None:
         self.best, self._stalled = state["best"], state["stalled"]
+        self._best_scores = state.get("scores", {})  # Earlier checkpoints lack them.
