@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
+from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.quiet import native_output_hidden
 from keras_transformer.export.litert.flatbuffer import Flatbuffer
 from keras_transformer.export.litert.passes.int8 import quantize_weights
-from keras_transformer.base.cores import usable_cores
 from keras_transformer.translator.translator import Translator
 
 _ROWS, _WIDTH, _REPEATS = 512, 2048, 15

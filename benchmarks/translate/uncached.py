@@ -9,8 +9,8 @@ import keras_transformer as kt
 from benchmarks.translate.models import Exports
 from benchmarks.translate.tables import share_equal
 from benchmarks.translate.worker import Worker
-from keras_transformer.runtime.limits import SPARE_TOKENS
 from keras_transformer.base.cores import usable_cores
+from keras_transformer.runtime.limits import SPARE_TOKENS
 
 HEADER = ("the other", "speed ratio", "sentences/s", "same output")
 BATCH = 32

@@ -12,8 +12,8 @@ from benchmarks.translate.limits import Work, int8_matmul_rate
 from benchmarks.translate.models import Exports
 from benchmarks.translate.tables import bleu_of_both, search_name
 from benchmarks.translate.worker import Engine, Worker
-from keras_transformer.base.terminal import say
 from keras_transformer.base.cores import usable_cores
+from keras_transformer.base.terminal import say
 
 HEADER = (
     "model",

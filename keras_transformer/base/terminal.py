@@ -40,7 +40,7 @@ def say(message: str) -> None:
     """Print one line on standard error."""
     if console.cache_info().currsize:  # It may be showing a progress bar, which has to make room.
         console().print(printable(message))
-    else:
+    elif sys.stderr is not None:
         print(printable(message), file=sys.stderr)
 
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keras_transformer.base.model_paths import DEFAULT_EXPORT
 from keras_transformer.base.quiet import import_tensorflow
+from keras_transformer.base.terminal import say
 from keras_transformer.cli.glossary_file import read_terms
 from keras_transformer.errors import SettingsError, first_line
 from keras_transformer.text.stage.glossary import NO_GLOSSARY, glossary_of
@@ -55,6 +57,8 @@ class ModelOptions:
         """Open a model of any kind. A `.tflite` file needs neither TensorFlow nor the user's modules."""
         from keras_transformer.translator.loading import existing_model, load_translator
 
+        if path == DEFAULT_EXPORT and not path.exists():  # It is also a likely name for a user's own export.
+            say(f"Note: there is no {path} in this folder, so this is the model that comes with the package.")
         if existing_model(path).suffix != ".tflite":
             self.start_keras()
         return self.apply(load_translator(path, threads=threads))

@@ -59,7 +59,8 @@ def train(
     reading = corpus.CorpusFlags(columns, encoding, separator, quoting, header)
     pairs = reading.open(data, source, target, tfds)
     validation = reading.open_validation(valid_data, valid_source, valid_target)
-    tune_process(None if start_from else model_config(given, vocabulary_size=2).width)
+    has_no_lanes = start_from or given.get("xla") or given.get("cpu_devices", 1) > 1
+    tune_process(None if has_no_lanes else model_config(given, vocabulary_size=2).width)
     options.start_keras()
     from keras_transformer.training import run
 

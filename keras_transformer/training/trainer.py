@@ -152,25 +152,35 @@ class Trainer(keras.Model):
 
     def _in_lanes(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         """Compute parts of the batch side by side. A small model's operations are too short to share among cores."""
-        count, pad_id, state = lanes(), self._pad_id, self.model.non_trainable_variables
+        count, pad_id = lanes(), self._pad_id
         padding = [[0, -tf.shape(batch[1])[0] % count], [0, 0]]
         batch = tf.nest.map_structure(lambda ids: tf.pad(ids, padding, constant_values=pad_id), batch)
+        parts = [_part(batch, number, count) for number in range(count)]
+        if self._lanes_share_a_function():
+            results = self._through_one_function(parts, weight)
+        else:
+            results = [self._loss_and_gradients(part, weight) for part in parts]
+        return [tf.add_n(terms) for terms in zip(*results, strict=True)]
 
-        # The graph has one copy of this. It writes no variable, since TensorFlow would then run its calls in turn.
+    def _lanes_share_a_function(self) -> bool:
+        """A user's layer may keep statistics, and Keras cannot compute a regulariser in a stateless scope."""
+        is_regularised = any(variable.regularizer for variable in self.model.trainable_variables)
+        return self._uses_lanes() and self._adapter.has_only_our_layers and not (is_regularised or self.run_eagerly)
+
+    def _through_one_function(self, parts: list[Batch], weight: tf.Tensor) -> list[list[tf.Tensor]]:
+        """Trace the model once for all lanes. The function writes no variable, or TensorFlow would run them in turn."""
+        seeds = list(filter(_is_seed, self.model.non_trainable_variables))
+
         @tf.function(autograph=False, experimental_attributes={"_noinline": True})
         def lane(batch: Batch, weight: tf.Tensor, values: list[tf.Tensor]) -> Any:
-            with keras.StatelessScope(list(zip(state, values, strict=True)), collect_losses=True) as scope:
+            with keras.StatelessScope(list(zip(seeds, values, strict=True)), collect_losses=True) as scope:
                 terms = self._loss_and_gradients(batch, weight)
-            return terms, [scope.get_current_value(variable) for variable in state]
+            return terms, [scope.get_current_value(seed) for seed in seeds]
 
-        def values_for(number: int) -> list[tf.Tensor]:
-            return [_shifted(each, number) if _is_seed(each) else tf.convert_to_tensor(each) for each in state]
-
-        results = [lane(_part(batch, number, count), weight, values_for(number)) for number in range(count)]
-        # The first lane's seeds go on, as do its statistics if a user's layer keeps any.
-        for variable, value in zip(state, results[0][1], strict=True):
-            variable.assign(value)
-        return [tf.add_n(terms) for terms in zip(*(terms for terms, _ in results), strict=True)]
+        results = [lane(part, weight, [_shifted(seed, number) for seed in seeds]) for number, part in enumerate(parts)]
+        for seed, value in zip(seeds, results[0][1], strict=True):
+            seed.assign(value)
+        return [terms for terms, _ in results]
 
     def _accumulated(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         compute = self._loss_and_gradients
@@ -210,6 +220,7 @@ class Trainer(keras.Model):
             return {"loss": total / tf.maximum(tokens, 1.0), **({"tokens": tokens} if count_tokens else {})}
 
         traced: dict[str, Any] = {}
+        graph_options = _without_grappler if self._lanes_share_a_function() else nullcontext
 
         def function(iterator: Any) -> dict[str, tf.Tensor]:
             key = str(iterator.element_spec)
@@ -217,7 +228,7 @@ class Trainer(keras.Model):
                 apply_allocator_options()
                 traced[key] = tf.function(run, input_signature=[iterator.element_spec], autograph=False)
             batch = next(iterator)
-            with _without_grappler() if self._uses_lanes() else nullcontext():
+            with graph_options():
                 return (run if self.run_eagerly else traced[key])(batch)
 
         return function
@@ -254,7 +265,7 @@ def _ends_in_our_projection(model: keras.Model) -> bool:
 
 @contextmanager
 def _without_grappler() -> Iterator[None]:
-    """TensorFlow's graph optimiser takes as long as all else before a small model's first step, and saves it no time."""
+    """TensorFlow's graph optimiser delays a small model's first step by seconds, and makes it no faster."""
     was_off = tf.config.optimizer.get_experimental_options().get("disable_meta_optimizer", False)
     tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     try:

@@ -33,6 +33,11 @@ def test_a_flag_that_the_export_lacks_gets_the_keras_model(cli, flags):
     assert json.loads(done.stdout)["translation"] == "I like cats."
 
 
+def test_a_command_says_when_it_takes_the_packaged_export_for_a_missing_file(cli, tmp_path):
+    done = cli("translate", "zh-en.tflite", "--text", "我喜欢猫。", cwd=tmp_path)
+    assert (done.stdout, "comes with the package" in done.stderr) == ("I like cats.\n", True)
+
+
 def test_a_folder_named_like_the_default_comes_first(cli, tmp_path):
     (tmp_path / "zh-en").mkdir()
     assert "model.keras does not exist" in cli("translate", "zh-en", "--text", "猫", cwd=tmp_path).stderr

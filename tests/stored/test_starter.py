@@ -7,6 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import sacrebleu
 
 import keras_transformer as kt
 from keras_transformer.base.model_paths import locate_model, packaged_starter
@@ -70,6 +71,9 @@ def test_it_fine_tunes_like_any_other_model(cli, tmp_path):
     pair = "我喜欢猫。", "I love cats."
     (tmp_path / "p.tsv").write_text("\t".join(pair) + "\n", encoding="utf-8")
     data = "--data", "p.tsv", "--valid-data", "p.tsv"
-    done = cli("train", "--from", "starter", *data, "--steps", 30, "--out", "run", cwd=tmp_path)
+    done = cli("train", "--from", "starter", *data, "--steps", 40, "--out", "run", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert "ends at step 40, inside the warm-up of 50 steps" in done.stderr
+    before = sacrebleu.corpus_chrf(["I like cats."], [[pair[1]]]).score
+    assert f"chrF {before:.1f} → 100.0." in done.stderr
     assert kt.load_translator(tmp_path / "run").translate(pair[0], beam=1) == pair[1]

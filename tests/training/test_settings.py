@@ -115,6 +115,13 @@ def test_fine_tuning_on_a_small_corpus_warms_up_and_validates_within_its_epochs(
     assert values["warmup_steps"] < steps_an_epoch > values["validate_every"] / 2
 
 
+def test_replay_is_for_fine_tuning_alone(translator, pairs, tmp_path):
+    survey = survey_of(pairs[:50], tmp_path)
+    assert resolve({}, survey, translator)["replay"] > 0 == resolve({}, survey, None)["replay"]
+    with pytest.raises(SettingsError, match="Without --from"):
+        resolve({"replay": 1.0}, survey, None)
+
+
 def test_a_run_differs_by_what_the_user_chose_and_not_by_newer_defaults():
     record = RunRecord({"seed": 5, "dropout": 0.1, "steps": 9}, ["seed", "steps"], {}, [])
     assert record.differences({"seed": 5, "dropout": 0.2, "steps": 99}, {"seed": 5, "steps": 99}, {}) == ""

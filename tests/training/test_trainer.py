@@ -60,6 +60,20 @@ def test_lanes_change_no_update_even_if_one_is_all_padding(reference, monkeypatc
     assert len(traced) == 1
 
 
+def test_a_regulariser_counts_once_in_lanes(reference, monkeypatch):
+    tf.zeros([1])
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda: 2)
+    model = new_model()
+    first, before = model.trainable_variables[0], flat(model.trainable_variables)
+    first.regularizer, expected = keras.regularizers.L2(0.5), reference[1].copy()
+    expected[: np.size(first.numpy())] += flat([first])
+    trainer = Trainer(model)
+    trainer.compile(keras.optimizers.SGD(1.0))
+    trainer.fit(DATASET, shuffle=False, verbose=0)
+    assert_allclose(before - flat(model.trainable_variables), expected, atol=1e-5)
+
+
 def test_each_lane_and_each_step_drops_other_values(monkeypatch):
     """All rows are the same, so lanes with the same masks would give the loss of one lane."""
     tf.zeros([1])
