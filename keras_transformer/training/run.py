@@ -168,8 +168,8 @@ def _with_budget(settings: Settings, epoch_steps: int) -> Settings:
 def _warn_if_inside_warmup(steps: int, settings: Settings) -> None:
     if steps < settings.warmup_steps:
         say(
-            f"Warning: the budget ends at step {steps:,}, inside the warm-up of {settings.warmup_steps:,} steps, so the "
-            "model learns little. Give a larger budget or none, or lower warmup_steps."
+            f"Warning: the budget ends at step {steps:,}, inside the warm-up of {settings.warmup_steps:,} steps, so "
+            "the model learns little. Give a larger budget or none, or lower warmup_steps."
         )
 
 
