@@ -11,6 +11,7 @@ from hypothesis import settings
 from hypothesis.internal.constants_ast import Constants
 
 from keras_transformer import export
+from keras_transformer.base.garbage import collect_garbage_rarely
 from keras_transformer.cli import main
 from keras_transformer.demo.synthetic import synthetic_pairs
 from keras_transformer.text.tokenizer import Tokenizer
@@ -19,6 +20,7 @@ from keras_transformer.text.tokenizer import Tokenizer
 OUR_VARIABLES = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
 USERS_ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in OUR_VARIABLES}
 os.environ.update(OUR_VARIABLES)
+collect_garbage_rarely()
 # A test that starts a process, or needs an export of the shared model, is slow without being marked so.
 SLOW_FIXTURES = {"python", "runs", "tflite_file", "saved_model_folder", "phone"}
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

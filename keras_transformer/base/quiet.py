@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from keras_transformer.base.full_disk import temporary_folder
+from keras_transformer.base.garbage import collect_garbage_rarely
 
 # Set this variable to see everything, tracebacks included.
 DEBUG = bool(os.environ.get("KERAS_TRANSFORMER_DEBUG"))
@@ -50,6 +51,7 @@ def import_tensorflow() -> None:
     if "tensorflow" not in sys.modules:
         # oneDNN compiles a kernel for each new shape, and a search meets one at every step. Training has turned it on.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    collect_garbage_rarely()
     with native_output_hidden(), _keras_defaults():
         import keras  # noqa: F401
         import tensorflow as tf

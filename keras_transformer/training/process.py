@@ -1,11 +1,11 @@
 """Settings of the whole process that make training on a CPU faster."""
 
 import ctypes
-import gc
 import os
 import platform
 
 from keras_transformer.base.cores import usable_cores
+from keras_transformer.base.garbage import collect_garbage_rarely
 
 INTRA_OP_THREADS = "TF_NUM_INTRAOP_THREADS"
 # With more, each lane's part of a batch would be too small for efficient matmuls.
@@ -13,8 +13,6 @@ _MOST_LANES = 8
 _NARROW = 128
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-# Python looks for garbage after 700 new objects. Importing and tracing make millions, which nearly all stay.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 _allocator_options: dict[int, int] = {}
 
@@ -33,7 +31,7 @@ def tune_process(width: int | None = None) -> None:
         os.environ.setdefault(INTRA_OP_THREADS, "1")
     if platform.machine() == "x86_64":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_rarely()
     if platform.libc_ver()[0] == "glibc":
         _allocator_options.update({_M_TRIM_THRESHOLD: 2**31 - 1, _M_MMAP_MAX: 0, _M_ARENA_MAX: 1})
     apply_allocator_options()

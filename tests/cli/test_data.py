@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from keras_transformer.cli import corpus_options
 from keras_transformer.cli.data import app
+from keras_transformer.data import corpus
 from keras_transformer.data.corpus import read_pairs
 from keras_transformer.errors import DataError
 
@@ -86,7 +86,7 @@ def test_check_compares_the_direction_of_the_validation_data():
 
 
 def test_every_tfds_flag_is_read(monkeypatch):
-    monkeypatch.setattr(corpus_options, "read_pairs", lambda tfds, columns: read_pairs(tfds, columns=columns))
+    monkeypatch.setattr(corpus, "read_pairs", lambda tfds=None, **options: read_pairs(tfds, **options))
     assert len(run("dump --tfds back.csv --tfds plain.tsv").stdout.splitlines()) == 3
     assert read_pairs(tfds=["one", "two:test"]).name == "one, two:test"
 

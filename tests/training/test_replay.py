@@ -39,7 +39,7 @@ def test_a_model_learns_its_lesson_and_forgets_less_than_without_replay(translat
         trainer = make_trainer(model)
         trainer.compile(kt.training.adam(0.003))
         trainer.fit(kt.token_batches(lesson, translator.tokenizers), epochs=60, shuffle=False, verbose=0)
-        assert len(trainer.variables) == len(model.variables) + len(trainer.metrics_variables)
+        assert len(trainer.variables) == len(model.variables)  # The parent is not among them.
         batches = (next(iter(kt.token_batches(each, translator.tokenizers))) for each in (lesson, pairs[:100]))
         return np.array([trainer.summed_loss(batch) / trainer.count_tokens(batch) for batch in batches])
 

@@ -62,6 +62,9 @@ def main(artefact_format, model, out):
         for quantize in QUANTIZATIONS:
             path = out / f"{quantize or 'float32'}.tflite"
             export.tflite(translator, path, quantize=quantize, samples=SENTENCES, overwrite=True)
+        corpus = [case["translation"] for case in (*expected["beam"], *expected["stage"])]
+        options = {"quantize": "int8", "shortlist": corpus, "samples": SENTENCES, "overwrite": True}
+        export.tflite(translator, out / "int8-shortlist.tflite", **options)
     (out / "expected.json").write_text(json.dumps(expected), encoding="utf-8")
 
 
