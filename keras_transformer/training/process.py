@@ -4,12 +4,9 @@ import ctypes
 import os
 import platform
 
-from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.garbage import collect_garbage_rarely
 
 INTRA_OP_THREADS = "TF_NUM_INTRAOP_THREADS"
-# With more, each lane's part of a batch would be too small for efficient matmuls.
-_MOST_LANES = 8
 _NARROW = 128
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
@@ -18,8 +15,7 @@ _allocator_options: dict[int, int] = {}
 
 
 def tune_process(width: int | None = None) -> None:
-    """Turn oneDNN on, have the allocator reuse freed memory, and collect garbage less often. Call it before TensorFlow
-    is imported.
+    """Turn oneDNN on, reuse freed memory, and collect garbage less often. Call it before TensorFlow is imported.
 
     By default glibc hands each large tensor back to the kernel, and the next step faults every page in again.
 
@@ -41,8 +37,3 @@ def apply_allocator_options() -> None:
     """Apply those of `tune_process`, if it was called. TensorFlow undoes one when it first reads from a generator."""
     for option, value in _allocator_options.items():
         ctypes.CDLL(None).mallopt(option, value)
-
-
-def lanes() -> int:
-    """Return the parts of a batch to compute side by side, if each operation has one thread."""
-    return min(usable_cores(), _MOST_LANES)

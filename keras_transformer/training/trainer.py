@@ -1,6 +1,5 @@
 """The fast path through `compile` and `fit`: the fused loss, normalised by the tokens of the whole update."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -15,8 +14,9 @@ from keras_transformer.errors import DataError
 from keras_transformer.models.adapter import ModelAdapter
 from keras_transformer.models.copies import precision_of
 from keras_transformer.models.transformer import Transformer
+from keras_transformer.training.lanes import count_lanes, dropout_seeds, shifted, through_one_function, without_grappler
 from keras_transformer.training.loss import SmoothedCrossEntropy, fused_cross_entropy
-from keras_transformer.training.process import INTRA_OP_THREADS, apply_allocator_options, lanes
+from keras_transformer.training.process import apply_allocator_options
 
 Batch = tuple[dict[str, tf.Tensor], tf.Tensor]
 
@@ -129,13 +129,13 @@ class Trainer(keras.Model):
     @contextmanager
     def _own_dropout(self, replicas: tf.distribute.ReplicaContext) -> Iterator[None]:
         """Shift this replica's seeds for a while. They are mirrored, so all replicas would drop the same values."""
-        variables = self.model.non_trainable_variables if replicas.num_replicas_in_sync > 1 else []
-        seeds, number = list(filter(_is_seed, variables)), tf.cast(replicas.replica_id_in_sync_group, tf.int32)
+        seeds = dropout_seeds(self.model) if replicas.num_replicas_in_sync > 1 else []
+        number = tf.cast(replicas.replica_id_in_sync_group, tf.int32)
         for seed in seeds:
-            seed.assign(_shifted(seed, number))
+            seed.assign(shifted(seed, number))
         yield
         for seed in seeds:
-            seed.assign(_shifted(seed, -number))
+            seed.assign(shifted(seed, -number))
 
     def _loss_and_gradients(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -148,16 +148,16 @@ class Trainer(keras.Model):
 
     def _uses_lanes(self) -> bool:
         is_alone = self.distribute_strategy.num_replicas_in_sync == 1
-        return is_alone and not self._xla and lanes() > 1 and _operations_use_one_core()
+        return is_alone and not self._xla and count_lanes() > 1
 
     def _in_lanes(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         """Compute parts of the batch side by side. A small model's operations are too short to share among cores."""
-        count, pad_id = lanes(), self._pad_id
+        count, pad_id = count_lanes(), self._pad_id
         padding = [[0, -tf.shape(batch[1])[0] % count], [0, 0]]
         batch = tf.nest.map_structure(lambda ids: tf.pad(ids, padding, constant_values=pad_id), batch)
         parts = [_part(batch, number, count) for number in range(count)]
         if self._lanes_share_a_function():
-            results = self._through_one_function(parts, weight)
+            results = through_one_function(lambda part: self._loss_and_gradients(part, weight), parts, self.model)
         else:
             results = [self._loss_and_gradients(part, weight) for part in parts]
         return [tf.add_n(terms) for terms in zip(*results, strict=True)]
@@ -166,21 +166,6 @@ class Trainer(keras.Model):
         """A user's layer may keep statistics, and Keras cannot compute a regulariser in a stateless scope."""
         is_regularised = any(variable.regularizer for variable in self.model.trainable_variables)
         return self._uses_lanes() and self._adapter.has_only_our_layers and not (is_regularised or self.run_eagerly)
-
-    def _through_one_function(self, parts: list[Batch], weight: tf.Tensor) -> list[list[tf.Tensor]]:
-        """Trace the model once for all lanes. The function writes no variable, or TensorFlow would run them in turn."""
-        seeds = list(filter(_is_seed, self.model.non_trainable_variables))
-
-        @tf.function(autograph=False, experimental_attributes={"_noinline": True})
-        def lane(batch: Batch, weight: tf.Tensor, values: list[tf.Tensor]) -> Any:
-            with keras.StatelessScope(list(zip(seeds, values, strict=True)), collect_losses=True) as scope:
-                terms = self._loss_and_gradients(batch, weight)
-            return terms, [scope.get_current_value(seed) for seed in seeds]
-
-        results = [lane(part, weight, [_shifted(seed, number) for seed in seeds]) for number, part in enumerate(parts)]
-        for seed, value in zip(seeds, results[0][1], strict=True):
-            seed.assign(value)
-        return [terms for terms, _ in results]
 
     def _accumulated(self, batch: Batch, weight: tf.Tensor) -> list[tf.Tensor]:
         compute = self._loss_and_gradients
@@ -220,7 +205,7 @@ class Trainer(keras.Model):
             return {"loss": total / tf.maximum(tokens, 1.0), **({"tokens": tokens} if count_tokens else {})}
 
         traced: dict[str, Any] = {}
-        graph_options = _without_grappler if self._lanes_share_a_function() else nullcontext
+        graph_options = without_grappler if self._lanes_share_a_function() else nullcontext
 
         def function(iterator: Any) -> dict[str, tf.Tensor]:
             key = str(iterator.element_spec)
@@ -263,30 +248,5 @@ def _ends_in_our_projection(model: keras.Model) -> bool:
     return isinstance(model, Transformer) and type(model).call is Transformer.call
 
 
-@contextmanager
-def _without_grappler() -> Iterator[None]:
-    """TensorFlow's graph optimiser delays a small model's first step by seconds, and makes it no faster."""
-    was_off = tf.config.optimizer.get_experimental_options().get("disable_meta_optimizer", False)
-    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-    try:
-        yield
-    finally:
-        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": was_off})
-
-
-def _is_seed(variable: keras.Variable) -> bool:
-    return variable.name == "seed_generator_state"
-
-
-def _shifted(seed: keras.Variable, number: int | tf.Tensor) -> tf.Tensor:
-    """Return the seed for a lane or replica with this number."""
-    return seed + tf.cast(tf.constant([1_000_003, 0]) * number, seed.dtype)
-
-
 def _part(batch: Batch, index: int | tf.Tensor, count: int) -> Batch:
     return tf.nest.map_structure(lambda rows: rows[index::count], batch)
-
-
-def _operations_use_one_core() -> bool:
-    threads = tf.config.threading.get_intra_op_parallelism_threads() or os.environ.get(INTRA_OP_THREADS)
-    return str(threads) == "1" and not tf.config.list_logical_devices("GPU")

@@ -54,7 +54,7 @@ def test_lanes_change_no_update_even_if_one_is_all_padding(reference, monkeypatc
     traced, compute = [], Trainer._loss_and_gradients
     tf.zeros([1])  # Starts TensorFlow's threads before the variable could affect them.
     monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
-    monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda: 4)
+    monkeypatch.setattr("keras_transformer.training.lanes.usable_cores", lambda: 4)
     monkeypatch.setattr(Trainer, "_loss_and_gradients", lambda *arguments: traced.append(1) or compute(*arguments))
     assert_allclose(one_update(accumulate=accumulate)[1], reference[1], atol=1e-5)
     assert len(traced) == 1
@@ -63,7 +63,7 @@ def test_lanes_change_no_update_even_if_one_is_all_padding(reference, monkeypatc
 def test_a_regulariser_counts_once_in_lanes(reference, monkeypatch):
     tf.zeros([1])
     monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
-    monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda: 2)
+    monkeypatch.setattr("keras_transformer.training.lanes.usable_cores", lambda: 2)
     model = new_model()
     first, before = model.trainable_variables[0], flat(model.trainable_variables)
     first.regularizer, expected = keras.regularizers.L2(0.5), reference[1].copy()
@@ -80,7 +80,7 @@ def test_each_lane_and_each_step_drops_other_values(monkeypatch):
     monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
     losses = {}
     for lanes in (1, 3):
-        monkeypatch.setattr("keras_transformer.training.trainer.lanes", lambda lanes=lanes: lanes)
+        monkeypatch.setattr("keras_transformer.training.lanes.usable_cores", lambda lanes=lanes: lanes)
         trainer = Trainer(new_model(dropout=0.5))
         trainer.compile(keras.optimizers.SGD(0.0))
         rows = DATASET.unbatch().take(1).repeat(lanes).batch(lanes)
