@@ -20,7 +20,3 @@ def locate_model(model: str | os.PathLike[str]) -> Path:
     """Return the path, or the packaged model for `starter`, `zh-en` or `zh-en.tflite` if nothing here has that name."""
     path = Path(model)
     return PACKAGED[path] if path in PACKAGED and not path.exists() else path
-
-
-def packaged_starter() -> Path:
-    return PACKAGED[STARTER]

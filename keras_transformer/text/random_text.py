@@ -20,4 +20,5 @@ def random_texts(
     weights = np.array([np.exp(piece.score) * (piece.type == piece.NORMAL) for piece in pieces])
     if any(wanted := weights * [bool(is_wanted(text.replace(" ", ""))) for text in texts]):
         weights = wanted
-    return ["".join(generator.choice(texts, count, p=weights / weights.sum())) for count in counts]
+    probabilities = weights / weights.sum()
+    return ["".join(generator.choice(texts, count, p=probabilities)) for count in counts]

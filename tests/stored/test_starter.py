@@ -10,7 +10,7 @@ import pytest
 import sacrebleu
 
 import keras_transformer as kt
-from keras_transformer.base.model_paths import locate_model, packaged_starter
+from keras_transformer.base.model_paths import PACKAGED, STARTER, locate_model
 from keras_transformer.translator.loading import load_translator
 
 RECORD = json.loads((Path(__file__).parent / "starter/record.json").read_text(encoding="utf-8"))
@@ -18,13 +18,13 @@ TEXTS = [line["text"] for line in RECORD["lines"]]
 
 
 def test_the_file_is_the_released_one_and_at_most_8_mb():
-    content = packaged_starter().read_bytes()
+    content = PACKAGED[STARTER].read_bytes()
     assert hashlib.sha256(content).hexdigest() == RECORD["sha256"]
     assert len(content) <= 8_000_000
 
 
 def test_it_tokenises_translates_and_scores_as_it_did():
-    translator = keras.saving.load_model(packaged_starter())
+    translator = keras.saving.load_model(PACKAGED[STARTER])
     assert translator.languages == ("zh", "en")
     assert [translator.source_tokenizer.encode(text) for text in TEXTS] == [line["ids"] for line in RECORD["lines"]]
     expected = [[(line["translation"], pytest.approx(line["score"], abs=1e-3), 0)] for line in RECORD["lines"]]
@@ -46,7 +46,7 @@ def test_it_takes_real_text_though_it_never_learned_a_marker():
 
 def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert locate_model("starter") == packaged_starter()
+    assert locate_model("starter") == PACKAGED[STARTER]
     (tmp_path / "starter").mkdir()
     assert locate_model("starter") == Path("starter")
 

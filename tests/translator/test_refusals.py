@@ -9,7 +9,7 @@ import pytest
 
 import keras_transformer as kt
 from keras_transformer.base import memory
-from keras_transformer.base.model_paths import packaged_starter
+from keras_transformer.base.model_paths import PACKAGED, STARTER
 from keras_transformer.errors import ModelError, NoRoomError
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -41,13 +41,13 @@ def setting(name, value):
 )
 def test_a_wrong_configuration_is_refused_before_it_is_built(cli, tmp_path, monkeypatch, command, change, message):
     monkeypatch.setattr(keras.saving, "load_model", lambda *_, **__: pytest.fail("the model was built"))
-    done = cli(command, rewritten(packaged_starter(), tmp_path, change))
+    done = cli(command, rewritten(PACKAGED[STARTER], tmp_path, change))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert message in done.stderr
 
 
 @pytest.mark.parametrize(
-    ("file", "name"), [(packaged_starter(), "encoder_layers"), (STORED / "bert/v1-classifier.keras", "num_layers")]
+    ("file", "name"), [(PACKAGED[STARTER], "encoder_layers"), (STORED / "bert/v1-classifier.keras", "num_layers")]
 )
 def test_keras_own_loader_refuses_fewer_layers_than_are_stored(tmp_path, file, name):
     with pytest.raises(ValueError, match="has no place for"):
@@ -59,7 +59,7 @@ def test_any_other_model_is_stopped_once_it_outgrows_its_file(tmp_path):
         kt.load_translator(rewritten(STORED / "models/recurrent.keras", tmp_path, setting("units", 10**6)))
 
 
-@pytest.mark.parametrize("file", [SMALL, packaged_starter()], ids=["stored", "compressed"])
+@pytest.mark.parametrize("file", [SMALL, PACKAGED[STARTER]], ids=["stored", "compressed"])
 def test_zeroed_weights_are_refused(tmp_path, file):
     content = bytearray(file.read_bytes())
     content[150_000 : 150_000 + 65_536] = bytes(65_536)

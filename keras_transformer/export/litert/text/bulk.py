@@ -35,8 +35,8 @@ class BulkReader:
         """text is uint8[n], in which `END_OF_TEXT` comes first and follows each sentence."""
         data = tf.cast(text, tf.int32)
         bounds = positions_of(data, END_OF_TEXT)
-        starts, sizes = bounds[:-1] + 1, _differences(bounds) - 1
-        bytes_in_characters = _differences(tf.gather(tf.cumsum(read_characters(data)[0]), bounds))
+        starts, sizes = bounds[:-1] + 1, _increments(bounds) - 1
+        bytes_in_characters = _increments(tf.gather(tf.cumsum(read_characters(data)[0]), bounds))
         is_valid = tf.equal(bytes_in_characters, sizes)
         prompt_rows, tag_sizes = self._prompts.read_tags(data, starts)
 
@@ -67,5 +67,5 @@ class BulkReader:
         return Sources(tf.gather(tf.concat([known, ids], 0), indices), prompt_counts + counts + 1, refusals)
 
 
-def _differences(vector: tf.Tensor) -> tf.Tensor:
+def _increments(vector: tf.Tensor) -> tf.Tensor:
     return vector[1:] - vector[:-1]
