@@ -41,9 +41,10 @@ def measure(corpus: Path, run: Path) -> dict[str, float]:
     from keras_transformer.training.cluster import Cluster
     from keras_transformer.training.preparation import prepare
     from keras_transformer.training.run_folder import RunFolder
+    from keras_transformer.training.survey import survey_corpus
 
     start = time.perf_counter()
-    prepared = prepare(kt.read_pairs(corpus), None, {}, None, RunFolder(run), Cluster.detect())
+    prepared = prepare(survey_corpus(kt.read_pairs(corpus), None, seed=1), {}, None, RunFolder(run), Cluster.detect())
     batches = Batches(prepared.pairs, prepared.values["batch_tokens"])
     stream = batches.endless(0).as_numpy_iterator()
     next(stream)

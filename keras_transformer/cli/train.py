@@ -10,7 +10,7 @@ from keras_transformer.cli.model_options import Imports, NoSplit, Prompt, Protec
 from keras_transformer.cli.models import ModelOptions
 from keras_transformer.errors import SettingsError
 from keras_transformer.training.process import tune_process
-from keras_transformer.training.settings import gather_settings, model_config
+from keras_transformer.training.settings import gather_reverse_settings, gather_settings, model_config
 
 
 def train(
@@ -27,7 +27,23 @@ def train(
     valid_data: corpus.ValidData = None,
     valid_source: corpus.ValidSource = None,
     valid_target: corpus.ValidTarget = None,
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="tiny (the default), small, base or big.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="A,B", help="How often an epoch has each corpus, in their order, such as 4,1.")
+    ] = None,
+    target_text: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Sentences in the target language alone, to back-translate and learn from."),
+    ] = None,
+    reverse_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Other settings for the model that back-translates, in TOML.")
+    ] = None,
+    exclude: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Leave out each pair with one of these lines on a side, as of a test set."),
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="tiny (the default), deep, small, base or big.")
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in TOML.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. May be repeated.")
@@ -47,21 +63,44 @@ def train(
     protect: Protect = None,
 ) -> None:
     """Train a translator. With no budget, training ends when validation stops improving."""
+    from keras_transformer.training.text_file import TextFile
+
     if target_language is not None and start_from is None:
         raise SettingsError("--target-language is for fine-tuning a multilingual model with --from. Leave it out.")
     if prompt is not None and start_from is None:
         raise SettingsError("--prompt is for fine-tuning with --from. A new model has no use for one, so leave it out.")
+    if target_text and start_from is not None:
+        raise SettingsError(
+            "--target-text trains new models. To fine-tune on such text, translate it with a model for the other "
+            "direction, and pass the two files with --source and --target."
+        )
+    if reverse_config is not None and not target_text:
+        raise SettingsError("--reverse-config is for back-translation. Add --target-text, or leave it out.")
     options = ModelOptions(target_language, prompt, no_split, modules)
     flags = {"preset": preset, "steps": steps, "epochs": epochs, "minutes": minutes, "seed": seed, "protect": protect}
-    given = gather_settings(
-        config, assignments or [], {**flags, "languages": languages, "split": False if no_split else None}
-    )
+    flags |= {"languages": languages, "weights": weights, "split": False if no_split else None}
+    given = gather_settings(config, assignments or [], flags)
+    reverse_settings = gather_reverse_settings(given, reverse_config)
+    excluded, texts = ([TextFile(path, encoding) for path in paths or []] for paths in (exclude, target_text))
     reading = corpus.CorpusFlags(columns, encoding, separator, quoting, header)
     pairs = reading.open(data, source, target, tfds)
     validation = reading.open_validation(valid_data, valid_source, valid_target)
     has_no_lanes = start_from or given.get("xla") or given.get("cpu_devices", 1) > 1
     tune_process(None if has_no_lanes else model_config(given, vocabulary_size=2).width)
     options.start_keras()
+    from keras_transformer.pretrained.piece_vectors import read_piece_vectors
     from keras_transformer.training import run
+    from keras_transformer.training.back_translation import TargetText
 
-    run.train(pairs, validation, out, given, start_from, target_language, prompt)
+    run.train(
+        pairs,
+        validation,
+        out,
+        given,
+        start_from,
+        target_language,
+        prompt,
+        excluded=excluded,
+        target_text=TargetText(texts, reverse_settings) if texts else None,
+        read_vectors=read_piece_vectors,
+    )

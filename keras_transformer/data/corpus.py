@@ -83,15 +83,17 @@ class Corpus:
 
     def rows(self, on_skip: OnSkip | None = None) -> Iterator[Row]:
         """Yield each pair with its place, and call `on_skip` for each row that is left out."""
+        for rows in rows_of_each_part(self, on_skip):
+            yield from rows
+
+    def _tell_notes(self) -> None:
         if not self._has_told:
             for note in [*(note for part in self._parts for note in part.reader.notes), *self._compare_directions()]:
                 if self._on_note is not None:
                     self._on_note(f"{'Warning' if note.is_warning else 'Note'}: {note.text}")
                 elif note.is_warning:
-                    warnings.warn(note.text, stacklevel=2)
+                    warnings.warn(note.text, stacklevel=4)
             self._has_told = True
-        for part in self._parts:
-            yield from _usable_rows(part, on_skip)
 
     def _compare_directions(self) -> list[Note]:
         """Refuse files that run opposite ways, unless the user chose both ways, and warn of any other difference."""
@@ -156,6 +158,12 @@ def read_pairs(
     for name in [tfds] if tfds and isinstance(tfds, str) else tfds or []:
         parts.append(_Part(name, is_named, partial(TfdsReader, name, options.columns)))
     return Corpus(parts)
+
+
+def rows_of_each_part(corpus: Corpus, on_skip: OnSkip | None = None) -> list[Iterator[Row]]:
+    """Return the rows of each file, pair of aligned files or dataset, in the order of `read_pairs`'s arguments."""
+    corpus._tell_notes()
+    return [_usable_rows(part, on_skip) for part in corpus._parts]
 
 
 def _as_files(paths: Paths | None) -> list[InputFile]:

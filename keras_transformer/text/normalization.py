@@ -3,6 +3,8 @@
 There is no NFKC: it would turn the full-width punctuation of Chinese into ASCII, for good.
 """
 
+from collections.abc import Mapping
+
 import sentencepiece
 
 SPACE_MARK = "\u2581"
@@ -18,9 +20,10 @@ _SPACES = (0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000, ord(SPA
 _INVISIBLE = (*range(0x01, 0x20), *range(0x7F, 0xA0), 0x200B, 0xFEFF)
 
 
-def light_normalizer() -> sentencepiece.SentencePieceNormalizer:
-    """Return the rule that a newly trained tokenizer stores."""
+def light_normalizer(characters: Mapping[str, str] | None = None) -> sentencepiece.SentencePieceNormalizer:
+    """Return the rule that a newly trained tokenizer stores. It also replaces each of `characters` with its value."""
     rule = dict.fromkeys(_INVISIBLE, "") | dict.fromkeys(_LINE_BREAKS_AND_TAB + _SPACES, " ")
+    rule |= str.maketrans(dict(characters or {}))
     return sentencepiece.SentencePieceNormalizer(
         norm_map=[(chr(code_point), replacement) for code_point, replacement in sorted(rule.items())],
         add_dummy_prefix=True,

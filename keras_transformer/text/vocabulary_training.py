@@ -4,7 +4,7 @@ import heapq
 import io
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sentencepiece
@@ -30,8 +30,10 @@ _SCORE_STEP = 2**-7  # Sums are then exact down to -2¹⁷, which is thousands o
 _THREADS = 4  # Fixed, because the thread count sets the order of the float sums and is stored in the model.
 
 
-def train_unigram_model(sentences: Iterable[str], vocabulary_size: int, seed: int) -> bytes:
-    """Return a serialised SentencePiece model of at most `vocabulary_size` pieces."""
+def train_unigram_model(
+    sentences: Iterable[str], vocabulary_size: int, seed: int, characters: Mapping[str, str] | None = None
+) -> bytes:
+    """Return a serialised SentencePiece model of at most `vocabulary_size` pieces, which first maps `characters`."""
     if not isinstance(vocabulary_size, int) or not _SMALLEST_VOCABULARY <= vocabulary_size <= _LARGEST_VOCABULARY:
         raise SettingsError(
             f"The vocabulary size is {vocabulary_size!r}. Choose a whole number from {_SMALLEST_VOCABULARY} to "
@@ -41,8 +43,11 @@ def train_unigram_model(sentences: Iterable[str], vocabulary_size: int, seed: in
         raise DataError(f"A vocabulary is trained on many sentences, not one {type(sentences).__name__}. Pass a list.")
 
     sample = reservoir_sample(sentences, SAMPLE_BYTES, seed)
+    if characters:
+        table = str.maketrans(dict(characters))
+        sample = [sentence.translate(table) for sentence in sample]
     silence_sentencepiece()
-    normalizer = light_normalizer()
+    normalizer = light_normalizer(characters)
     counts: Counter[str] = Counter()
     for sentence in sample:
         counts.update(normalizer.Normalize(sentence))

@@ -78,7 +78,9 @@ class Batches:
         """A batch's rows are padded to `row_multiple`, so that it splits evenly among devices."""
         self.pairs, self.tokens, self.seed, self.copying = pairs, tokens, seed, copying
         self.sampling, self.fixed_shapes, self.row_multiple = sampling, fixed_shapes, row_multiple
-        source, target = pairs.lengths.T
+        # The pairs of an epoch, in which each comes as often as its weight says.
+        self._epoch = None if pairs.weights is None else np.repeat(np.arange(len(pairs), dtype=np.int32), pairs.weights)
+        source, target = (pairs.lengths if self._epoch is None else pairs.lengths[self._epoch]).T
         longest = np.maximum(source, target).astype(np.int32) + 1
         if fixed_shapes:
             longest = _bucket(longest).astype(np.int32)
@@ -104,6 +106,8 @@ class Batches:
             order = np.arange(len(self._keys), dtype=np.int32)
             random.shuffle(order)
             order = order[np.argsort(self._keys[order], kind="stable")]
+            if self._epoch is not None:
+                order = self._epoch[order]
             plan = zip(random.permutation(len(self)), random.integers(2**31, size=len(self)), strict=True)
             for number, seed in itertools.islice(plan, skip if epoch == first_epoch else 0, None):
                 yield self._batch(order[self._bounds[number] : self._bounds[number + 1]], int(seed))

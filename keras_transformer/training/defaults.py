@@ -18,13 +18,14 @@ from keras_transformer.translator.translator import Translator
 
 _BY_PRESET: dict[str, dict[str, Any]] = {
     "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},
+    "deep": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},
     "small": {"vocabulary_size": 16000, "batch_tokens": 4096, "learning_rate": 0.002, "warmup_steps": 800},
     "base": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0007, "warmup_steps": 4000},
     "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
 }
 # With the paper's 0.6, beam search on the small models ends too early (docs/quality.md).
-_LENGTH_PENALTY = {"tiny": 1.25, "small": 1.25, "base": 0.6, "big": 0.6}
-_VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
+_LENGTH_PENALTY = {"tiny": 1.25, "deep": 1.25, "small": 1.25, "base": 0.6, "big": 0.6}
+_VALIDATE_EVERY = {"tiny": 250, "deep": 250, "small": 500, "base": 1000, "big": 1000}
 # A piece needs about this much text behind it to be learned well.
 _BYTES_PER_PIECE = 200
 # Byte pieces and special ids, and some room for pieces longer than a character.
@@ -48,12 +49,14 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     values.update(validate_every=_VALIDATE_EVERY[preset], length_penalty=_LENGTH_PENALTY[preset])
 
     source, target = survey.alphabets
-    shared = given.get("shared_vocabulary", survey.scripts_overlap)
+    shared = given.get("shared_vocabulary", survey.scripts_overlap and not given.get("source_characters"))
     text_bytes = sum(survey.text_bytes) if shared else max(survey.text_bytes)
     characters = len(source | target) if shared else max(len(source), len(target))
     enough = max(text_bytes // _BYTES_PER_PIECE, characters + _LEAST_PIECES)
     values.update(shared_vocabulary=shared, vocabulary_size=min(values["vocabulary_size"], enough))
     values["xla"] = bool(tf.config.list_physical_devices("GPU"))
+    if max(survey.weights) > 1:
+        values["weights"] = ",".join(map(str, survey.weights))
     if survey.languages is not None:
         values["languages"] = ",".join(survey.languages)
     rates = [rate for pairs, rate in _DROPOUT_BELOW.items() if survey.pairs < pairs]
@@ -64,6 +67,7 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
     values |= {**inherited, **given}
     if values["replay"] and parent is None:
         raise SettingsError("replay keeps what the model given with --from knows. Without --from, leave it out.")
+    _check_new_model_settings(values, parent)
     values |= _for_the_text_stage(values, given, survey, parent)
     if values["languages"] is not None:
         name = "--languages" if "languages" in given else "the model given with --from"
@@ -77,6 +81,14 @@ def resolve(given: Mapping[str, Any], survey: Survey, parent: Translator | None)
             "count the start or the end. Raise the one or lower the other."
         )
     return {**values, **{name: getattr(config, name) for name in MODEL_SETTINGS}}
+
+
+def _check_new_model_settings(values: Mapping[str, Any], parent: Translator | None) -> None:
+    for name in ("source_characters", "embeddings_from"):
+        if values[name] and parent is not None:
+            raise SettingsError(f"--from keeps the model's vocabulary and embeddings, so leave {name} out.")
+    if values["source_characters"] and values["shared_vocabulary"]:
+        raise SettingsError("source_characters would change the targets too. Leave shared_vocabulary out.")
 
 
 def _for_the_text_stage(

@@ -12,9 +12,9 @@ import tensorflow as tf
 
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.full_disk import writing_temporary_files
-from keras_transformer.data.corpus import Row
 from keras_transformer.errors import DataError
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.training.survey import TrainingRow
 
 Pair = TypeVar("Pair", bound=Sequence[Any])
 Tokenizers = tuple[Tokenizer, Tokenizer]
@@ -23,11 +23,17 @@ _CHUNK = 2000
 
 
 class EncodedPairs:
-    """The ids of every pair in a row, source then target, and their lengths [pairs, 2]."""
+    """The ids of every pair in a row, source then target, and their lengths [pairs, 2].
 
-    def __init__(self, ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers) -> None:
+    `weights` [pairs] tells how often an epoch has each pair, and is None if it has each once.
+    """
+
+    def __init__(
+        self, ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers, weights: np.ndarray | None = None
+    ) -> None:
         self.ids = ids
         self.lengths = lengths
+        self.weights = weights if weights is not None and weights.max() > 1 else None
         self.tokenizers = tokenizers
         self._ends = np.cumsum(lengths.sum(axis=1, dtype=np.int32), dtype=np.int64)
 
@@ -50,21 +56,24 @@ class EncodedPairs:
         """
         if folder is None:
             with writing_temporary_files(), tempfile.TemporaryFile() as file:
-                lengths = _write_ids(file, pairs, tokenizers, max_length, on_skip, warn)
-                return cls(np.memmap(file, _id_type(tokenizers), "r"), lengths, tokenizers)
+                lengths, weights = _write_ids(file, pairs, tokenizers, max_length, on_skip, warn)
+                return cls(np.memmap(file, _id_type(tokenizers), "r"), lengths, tokenizers, weights)
         with atomic_path(folder) as draft:
             draft.mkdir()
             with (draft / "ids.bin").open("wb") as ids_file:
-                np.save(draft / "lengths.npy", _write_ids(ids_file, pairs, tokenizers, max_length, on_skip, warn))
-        return cls.open(folder, tokenizers)
+                lengths, weights = _write_ids(ids_file, pairs, tokenizers, max_length, on_skip, warn)
+            np.save(draft / "lengths.npy", lengths)
+            if weights.max() > 1:
+                np.save(draft / "weights.npy", weights)
+        return cls.open(folder, tokenizers, is_weighted=weights.max() > 1)
 
     @classmethod
-    def open(cls, folder: Path, tokenizers: Tokenizers) -> Self:
+    def open(cls, folder: Path, tokenizers: Tokenizers, is_weighted: bool = False) -> Self:
         """Open what `encode` wrote. Raises OSError, EOFError or ValueError if it is missing or incomplete."""
         ids, lengths = np.memmap(folder / "ids.bin", _id_type(tokenizers), "r"), np.load(folder / "lengths.npy")
         if len(ids) != lengths.sum(dtype=np.int64):
             raise ValueError(f"{folder} is incomplete")
-        return cls(ids, lengths, tokenizers)
+        return cls(ids, lengths, tokenizers, np.load(folder / "weights.npy") if is_weighted else None)
 
     def take(self, indices: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the ids of these pairs' sources (side 0) or targets (side 1) in a row, and their lengths."""
@@ -85,8 +94,9 @@ def _write_ids(
     max_length: int,
     on_skip: Callable[[Pair, str], object],
     warn: Callable[[str], object],
-) -> np.ndarray:
-    kept, unknown, example = [], 0, ""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lengths and the weights of the pairs that were written."""
+    kept, weights, unknown, example = [], [], 0, ""
     for chunk, ids, lengths in _tokenized_chunks(pairs, tokenizers):
         _check_languages(chunk, tokenizers[0])
         empty, fits = lengths.min(axis=1) == 0, lengths.max(axis=1) <= max_length
@@ -95,6 +105,7 @@ def _write_ids(
             on_skip(chunk[index], "nothing but blanks on one side" if empty[index] else f"over {max_length} tokens")
         file.write(ids[np.repeat(keep, lengths.sum(axis=1))].astype(_id_type(tokenizers)).tobytes())
         kept.append(lengths[keep].astype(np.uint16))
+        weights.append(np.array([getattr(pair, "weight", 1) for pair in chunk], np.uint8)[keep])
         rows, sides = np.nonzero(_has_unknown(ids, lengths, tokenizers) & keep[:, None])
         unknown += len(np.unique(rows))
         if unknown and not example:
@@ -104,7 +115,7 @@ def _write_ids(
     if unknown:
         warn(f"The vocabulary lacks some text in {unknown:,} of the pairs, which is learned as <unk>. {example}.")
     file.flush()
-    return np.concatenate(kept)
+    return np.concatenate(kept), np.concatenate(weights)
 
 
 def _has_unknown(ids: np.ndarray, lengths: np.ndarray, tokenizers: Tokenizers) -> np.ndarray:
@@ -122,7 +133,7 @@ def _unknown_example(pair: Pair, side: int, tokenizer: Tokenizer) -> str:
 
 
 def _place(pair: Pair) -> str:
-    return f"{pair.file}, line {pair.line}" if isinstance(pair, Row) else f'The pair of "{pair[0][:30]}"'
+    return f"{pair.file}, line {pair.line}" if isinstance(pair, TrainingRow) else f'The pair of "{pair[0][:30]}"'
 
 
 def _check_languages(pairs: Sequence[Pair], tokenizer: Tokenizer) -> None:

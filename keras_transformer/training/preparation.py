@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 from keras_transformer.base.atomic import atomic_path
 from keras_transformer.base.terminal import printable, say
-from keras_transformer.data.corpus import Corpus, Row
 from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.errors import TrainingError
 from keras_transformer.text.stage.patterns import checked_kinds
 from keras_transformer.text.tokenizer import Tokenizer
+from keras_transformer.text.vocabulary_training import train_unigram_model
+from keras_transformer.training.character_map import read_character_map
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.defaults import resolve
 from keras_transformer.training.encoded import EncodedPairs, Tokenizers
 from keras_transformer.training.marking import with_markers
 from keras_transformer.training.run_folder import RunFolder, RunRecord
 from keras_transformer.training.settings import FREE, Settings
-from keras_transformer.training.survey import Survey, survey_corpus
+from keras_transformer.training.survey import Survey, TrainingRow
 from keras_transformer.translator.translator import Translator
 
 _SAMPLES = 100
@@ -32,20 +33,13 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    corpus: Corpus,
-    validation: Corpus | None,
-    given: Mapping[str, Any],
-    parent: Translator | None,
-    folder: RunFolder,
-    cluster: Cluster,
+    survey: Survey, given: Mapping[str, Any], parent: Translator | None, folder: RunFolder, cluster: Cluster
 ) -> Prepared:
     """Start a run, or check that this is the one in the folder. Only the chief touches the folder."""
-    survey = survey_corpus(corpus, validation, given.get("seed", Settings.seed))
     if parent is not None and parent.target_languages.undecided:
         parent.target_languages.ask(survey.validation[0][0])
     values = resolve(given, survey, parent)
-    inputs = {f"{name} data": identity for name, identity in survey.identity.items()}
-    inputs["model given with --from"] = "none" if parent is None else _weights_identity(parent)
+    inputs = {**survey.identity, "model given with --from": "none" if parent is None else weights_identity(parent)}
 
     message = b""
     if cluster.is_chief:
@@ -76,10 +70,10 @@ def prepare(
     return Prepared(values, pairs, survey.validation)
 
 
-def _as_the_model_meets(rows: Iterator[Row], settings: Settings) -> Iterator[Row]:
+def _as_the_model_meets(rows: Iterator[TrainingRow], settings: Settings) -> Iterator[TrainingRow]:
     """Put the text stage's markers in place of the spans that it will protect."""
     kinds = checked_kinds(settings.protect or "none")
-    return (Row(*with_markers(row.source, row.target, kinds), row.file, row.line) for row in rows) if kinds else rows
+    return (TrainingRow(*with_markers(row.source, row.target, kinds), *row[2:]) for row in rows) if kinds else rows
 
 
 def _write_samples(validation: list[tuple[str, str]], folder: RunFolder) -> None:
@@ -89,7 +83,7 @@ def _write_samples(validation: list[tuple[str, str]], folder: RunFolder) -> None
         draft.write_text("".join(f"{source}\n" for source, _ in spread), encoding="utf-8")
 
 
-def _weights_identity(translator: Translator) -> str:
+def weights_identity(translator: Translator) -> str:
     digest = hashlib.sha256()
     for weights in translator.model.get_weights():
         digest.update(weights.tobytes())
@@ -100,23 +94,24 @@ def _weights_identity(translator: Translator) -> str:
 
 
 def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
-    def train(*sides: int) -> Tokenizer:
+    def train(*sides: int, characters: Mapping[str, str] | None = None) -> Tokenizer:
         rows = _as_the_model_meets(survey.training_rows("Sampling for the vocabulary"), settings)
         sentences = (str(row[side]) for row in rows for side in sides)
-        return Tokenizer.train(sentences, settings.vocabulary_size, seed=settings.seed)
+        return Tokenizer(train_unigram_model(sentences, settings.vocabulary_size, settings.seed, characters))
 
     say(f"Learning the vocabulary from {survey.pairs:,} pairs.")
     if settings.shared_vocabulary:
         shared = train(0, 1)
         return shared, shared
-    return train(0), train(1)
+    characters = None if settings.source_characters is None else read_character_map(settings.source_characters)
+    return train(0, characters=characters), train(1)
 
 
 def _stored_ids(survey: Survey, tokenizers: Tokenizers, settings: Settings, folder: RunFolder) -> EncodedPairs:
     """Open the ids that an earlier start wrote, or else write them and report each pair that is left out."""
     if folder.left_out.exists():
         try:
-            return EncodedPairs.open(folder.corpus, tokenizers)
+            return EncodedPairs.open(folder.corpus, tokenizers, is_weighted=max(survey.weights) > 1)
         except (OSError, EOFError, ValueError):
             say(f"{folder.corpus} is missing or incomplete, so the corpus is tokenised again.")
     report, turn = SkipReport(), threading.Lock()

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from keras_transformer.errors import TrainingError
 from keras_transformer.models.copies import copy_for_training
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.limits import SPARE_TOKENS
+from keras_transformer.training.back_translation import TargetText, with_back_translations
 from keras_transformer.training.batching import Batches
 from keras_transformer.training.callbacks.averaging import AverageCheckpoints
 from keras_transformer.training.callbacks.best import KeepBest
@@ -28,6 +29,7 @@ from keras_transformer.training.callbacks.progress import Progress
 from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.copying import CopyTraining
+from keras_transformer.training.embeddings import PieceVectors, start_embeddings
 from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.metrics import score_translations
 from keras_transformer.training.optimizer import adam
@@ -35,7 +37,9 @@ from keras_transformer.training.preparation import Prepared, prepare
 from keras_transformer.training.replay import Replay, ReplayTrainer
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
-from keras_transformer.training.settings import DROPOUTS, Settings, model_config
+from keras_transformer.training.settings import DROPOUTS, Settings, model_config, parse_weights
+from keras_transformer.training.survey import Survey, survey_corpus
+from keras_transformer.training.text_file import TextFile
 from keras_transformer.training.trainer import Trainer
 from keras_transformer.translator.loading import load_keras_translator
 from keras_transformer.translator.translator import Translator
@@ -55,13 +59,39 @@ def train(
     start_from: Path | None = None,
     target_language: str | None = None,
     prompt: str | None = None,
+    *,
+    excluded: Sequence[TextFile] = (),
+    target_text: TargetText | None = None,
+    read_vectors: Callable[[str], PieceVectors] | None = None,
 ) -> Path:
-    """Train in the folder `out`, or go on with the run that is there. Returns the best model's file."""
-    cluster, folder = Cluster.detect(Settings.from_values(given).cpu_devices), RunFolder(out)
+    """Train in the folder `out`, or go on with the run that is there. Returns the best model's file.
+
+    `read_vectors` opens the checkpoint that `embeddings_from` names.
+    """
+    settings = Settings.from_values(given)
+    cluster, folder = Cluster.detect(settings.cpu_devices), RunFolder(out)
+    if target_text is not None and not cluster.alone:
+        raise TrainingError(
+            "--target-text runs on one machine. Start it there, and stop it once it has written its pairs. "
+            "Then give those to all workers with --data and --weights."
+        )
+
+    def fit(survey: Survey, given: Mapping[str, Any], folder: RunFolder, parent: Translator | None = None) -> None:
+        vectors = None
+        if given.get("embeddings_from") and read_vectors and parent is None and not folder.has_trained():
+            vectors = read_vectors(given["embeddings_from"])
+        _fit(prepare(survey, given, parent, folder, cluster), parent, vectors, folder, cluster)
+
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
             parent = None if start_from is None else _parent(start_from).into(target_language).with_prompt(prompt)
-            _fit(prepare(corpus, validation, given, parent, folder, cluster), parent, folder, cluster)
+            survey = survey_corpus(corpus, validation, settings.seed, excluded)
+            weights = None if settings.weights is None else parse_weights(settings.weights)
+            if target_text is not None:
+                survey = with_back_translations(survey, weights, target_text, folder, fit)
+            elif weights is not None:
+                survey = survey.weighted(weights)
+            fit(survey, given, folder, parent)
     except tf.errors.ResourceExhaustedError as error:
         cause = error.message.strip().splitlines()[-1]
         raise TrainingError(f"Out of memory or disk space ({cause}). Free some, or raise accumulate.") from error
@@ -82,7 +112,9 @@ def _parent(path: Path) -> Translator:
     return parent
 
 
-def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, cluster: Cluster) -> None:
+def _fit(
+    prepared: Prepared, parent: Translator | None, vectors: PieceVectors | None, folder: RunFolder, cluster: Cluster
+) -> None:
     settings = Settings.from_values(prepared.values)
     batches = Batches(
         prepared.pairs,
@@ -105,6 +137,8 @@ def _fit(prepared: Prepared, parent: Translator | None, folder: RunFolder, clust
     keras.utils.set_random_seed(settings.seed)
     with cluster.strategy.scope():
         model = _build_model(prepared, settings, parent)
+        if vectors is not None:
+            start_embeddings(model, prepared.pairs.tokenizers, vectors)
         arguments = model, settings.label_smoothing, settings.accumulate, settings.clip_norm
         trainer = Trainer(*arguments) if replay is None else ReplayTrainer(replay, *arguments)
         trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=settings.xla)

@@ -17,7 +17,8 @@ from keras_transformer.models.config import TransformerConfig
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
-# Version 2 adds the settings of the model's variants, and version 3 those of the text stage and of replay.
+# Version 2 adds the settings of the model's variants, and version 3 those of the text stage, of replay and
+# of mixed corpora.
 FORMAT_VERSION = 3
 _LOCK = ".lock"
 
@@ -46,7 +47,8 @@ class RunRecord:
         """Name what a new start changes. Defaults are not compared, so that a later release can improve them."""
         chosen = [name for name in dict.fromkeys([*self.given, *given]) if name not in FREE]
         pairs = [(name, self.setting(name), settings[name]) for name in chosen]
-        pairs += [(f"the {name}", self.inputs.get(name), value) for name, value in inputs.items()]
+        for name in {**inputs, **self.inputs}:
+            pairs.append((f"the {name}", self.inputs.get(name, "none"), inputs.get(name, "none")))
         return "; ".join(f"{name} was {old} and is now {new}" for name, old, new in pairs if old != new)
 
     def setting(self, name: str) -> Any:
@@ -66,6 +68,7 @@ class RunFolder:
         self.log = path / "log.jsonl"
         self.curves = path / "curves.png"
         self.tensorboard = path / "tensorboard"
+        self.back_translation = path / "back-translation"
         self._record = path / RUN_RECORD
 
     @contextmanager
@@ -74,8 +77,9 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise TrainingError(f"{self.path} is a file. Name a folder with --out.")
         if self.path.exists() and not self._record.exists():
+            ours = (_LOCK, self.back_translation.name)  # Back-translation comes before the record.
             others = [
-                entry.name for entry in self.path.iterdir() if entry.name != _LOCK and not is_partial_write(entry)
+                entry.name for entry in self.path.iterdir() if entry.name not in ours and not is_partial_write(entry)
             ]
             if others:
                 raise TrainingError(f"{self.path} holds {min(others)} but no run to resume. Choose another --out.")

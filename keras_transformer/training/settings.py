@@ -16,6 +16,7 @@ from keras_transformer.text.stage.patterns import checked_kinds
 BUDGETS = ("steps", "epochs", "minutes")
 # These may differ between two starts of a run. The last two change which values dropout hits, and no more.
 FREE = (*BUDGETS, "patience", "samples", "keep_checkpoints", "checkpoint_minutes", "cpu_devices", "accumulate")
+MOST_WEIGHT = 100
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 MODEL_SETTINGS = tuple(
     field.name
@@ -28,12 +29,15 @@ MODEL_SETTINGS = tuple(
 class Settings:
     """What is not the model's shape. `defaults.py` fills in what depends on the preset or on the corpus."""
 
-    preset: Literal["tiny", "small", "base", "big"] = "tiny"
+    preset: Literal["tiny", "deep", "small", "base", "big"] = "tiny"
     seed: int = setting(1, least=0, below=2**31)
     languages: str | None = None
+    weights: str | None = None
+    embeddings_from: str | None = None
 
     vocabulary_size: int = setting(8000, least=300)
     shared_vocabulary: bool = True
+    source_characters: str | None = None
     max_length: int = setting(256, least=1, below=4097)
     split: bool = True
     protect: str | None = None
@@ -75,6 +79,8 @@ class Settings:
             raise SettingsError("protect needs the text stage, which --no-split (split = false) turns off.")
         if self.languages is not None and not re.fullmatch(r"[\w-]+,[\w-]+", self.languages):
             raise SettingsError(f"languages must be two codes such as zh,en, not {self.languages!r}.")
+        if self.weights is not None:
+            parse_weights(self.weights)
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
@@ -84,6 +90,16 @@ class Settings:
 NAMES = (*(field.name for field in dataclasses.fields(Settings)), *MODEL_SETTINGS)
 
 
+def parse_weights(text: str) -> tuple[int, ...]:
+    numbers = re.split(r"\s*[,:]\s*", text.strip())
+    if not all(re.fullmatch("[0-9]{1,3}", number) and 1 <= int(number) <= MOST_WEIGHT for number in numbers):
+        raise SettingsError(
+            f"weights must be a whole number from 1 to {MOST_WEIGHT} for each corpus, such as 4,1, not {text!r:.80}. "
+            "To see one corpus less often, raise the weights of the others."
+        )
+    return tuple(map(int, numbers))
+
+
 def model_config(values: Mapping[str, Any], **vocabularies: Any) -> TransformerConfig:
     shape = {name: value for name, value in values.items() if name in MODEL_SETTINGS}
     return TransformerConfig.from_preset(values.get("preset", Settings.preset), **shape, **vocabularies)
@@ -91,17 +107,31 @@ def model_config(values: Mapping[str, Any], **vocabularies: Any) -> TransformerC
 
 def gather_settings(config: Path | None, assignments: Sequence[str], flags: Mapping[str, Any]) -> dict[str, Any]:
     """Return the checked values that the user gave. Flags win over `--set`, and that over the file."""
-    given: dict[str, Any] = {}
-    sources = [
+    return _merged(
         {} if config is None else _read_config(config),
         dict(map(_parse_assignment, assignments)),
         {name: value for name, value in flags.items() if value is not None},
-    ]
+    )
+
+
+def gather_reverse_settings(given: Mapping[str, Any], config: Path | None) -> dict[str, Any]:
+    """Return the values for the model that translates back: those that suit either direction, and then the file's."""
+    shared = {name: value for name, value in given.items() if name not in ("source_characters", "weights")}
+    if shared.get("languages"):
+        shared["languages"] = ",".join(reversed(shared["languages"].split(",")))
+    return _merged(shared, {} if config is None else _read_config(config))
+
+
+def _merged(*sources: Mapping[str, Any]) -> dict[str, Any]:
+    """Later values win, and a later budget replaces an earlier one of any kind."""
+    given: dict[str, Any] = {}
     for values in sources:
         check_names(values, NAMES)
         if any(name in values for name in BUDGETS):
             given = {name: value for name, value in given.items() if name not in BUDGETS}
         given |= {name: None if value == "none" and name != "protect" else value for name, value in values.items()}
+    if isinstance(given.get("weights"), list):
+        given["weights"] = ",".join(map(str, given["weights"]))
     check_names([given.get("preset", Settings.preset)], list(PRESETS), "preset")
     Settings.from_values(given)
     model_config(given, vocabulary_size=Settings.vocabulary_size)

@@ -2,32 +2,51 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import regex
 
 from keras_transformer.base.terminal import counted, say
-from keras_transformer.data.corpus import Corpus, Row
+from keras_transformer.data.corpus import Corpus, rows_of_each_part
 from keras_transformer.data.holdout import Holdout
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
-from keras_transformer.errors import DataError
+from keras_transformer.errors import DataError, SettingsError
+from keras_transformer.training.text_file import TextFile
 
 # The alphabets come from the first pairs and from every 64th after them.
 _ALPHABET_PAIRS = 50_000
+_NOT_WORDING = regex.compile(r"[\s\p{Punctuation}]+")
+
+
+class TrainingRow(NamedTuple):
+    """A pair, where it starts, and how often an epoch has it."""
+
+    source: str
+    target: str
+    file: str
+    line: int
+    weight: int
 
 
 @dataclass(frozen=True)
 class Survey:
-    corpus: Corpus
+    corpora: tuple[Corpus, ...]
+    weights: tuple[int, ...]  # One for each part of the corpora.
     pairs: int
     text_bytes: tuple[int, int]
     alphabets: tuple[Counter[str], Counter[str]]
     languages: tuple[str, str] | None
     validation: list[tuple[str, str]]
     holdout: Holdout | None
-    # For "training" and "validation": the number of pairs and a hash of their text, but not where they lie.
+    excluded: frozenset[str]  # By `wording`.
+    # For "training data", "validation data" and any other input: its size and a hash of its text, but not its place.
     identity: dict[str, str]
+    is_reversed: bool = False
 
     @property
     def scripts_overlap(self) -> bool:
@@ -36,16 +55,80 @@ class Survey:
         source, target = ({c: n / sum(side.values()) for c, n in side.items()} for side in letters)
         return sum(min(share, target.get(letter, 0.0)) for letter, share in source.items()) > 0.3
 
-    def training_rows(self, label: str, on_skip: OnSkip | None = None) -> Iterator[Row]:
-        """Read the corpus again, without the held-out pairs."""
-        for row in counted(self.corpus.rows(on_skip), label, self.pairs):
-            if self.holdout is None or not self.holdout.contains(row.source):
-                yield row
-            elif on_skip is not None:
-                on_skip(Skipped(row.file, row.line, "its source is held out for validation"))
+    def training_rows(self, label: str, on_skip: OnSkip | None = None) -> Iterator[TrainingRow]:
+        """Read the corpus again, without the pairs that are held out or excluded."""
+        parts = [rows for corpus in self.corpora for rows in rows_of_each_part(corpus, on_skip)]
+        weighted = ((row, weight) for rows, weight in zip(parts, self.weights, strict=True) for row in rows)
+        for (source, target, file, line), weight in counted(weighted, label, self.pairs):
+            if reason := self._reason_to_leave_out(source, target):
+                if on_skip is not None:
+                    on_skip(Skipped(file, line, reason))
+            elif self.is_reversed:
+                yield TrainingRow(target, source, file, line, weight)
+            else:
+                yield TrainingRow(source, target, file, line, weight)
+
+    def _reason_to_leave_out(self, source: str, target: str) -> str | None:
+        if self.holdout is not None and self.holdout.contains(source):
+            return "its source is held out for validation"
+        if self.excluded and not self.excluded.isdisjoint((wording(source), wording(target))):
+            return "a side is in a file given with --exclude"
+        return None
+
+    def weighted(self, weights: Sequence[int]) -> Self:
+        if len(weights) != len(self.weights):
+            names = ", ".join(corpus.name for corpus in self.corpora)
+            raise SettingsError(f"There are {len(weights)} weights for {len(self.weights)} corpora: {names}.")
+        return replace(self, weights=tuple(weights))
+
+    def reversed(self) -> Self:
+        """Return the survey for a model that translates from the targets to the sources."""
+        return replace(
+            self,
+            text_bytes=self.text_bytes[::-1],
+            alphabets=self.alphabets[::-1],
+            languages=self.languages and self.languages[::-1],
+            validation=[(target, source) for source, target in self.validation],
+            is_reversed=not self.is_reversed,
+        )
+
+    def extended(self, corpus: Corpus, name: str) -> Self:
+        """Return the survey with a further corpus to train on, of which nothing is held out for validation."""
+        tally = _Tally(corpus, None)
+        return replace(
+            self,
+            corpora=(*self.corpora, corpus),
+            weights=self.weights + (1,) * tally.parts,
+            pairs=self.pairs + tally.pairs,
+            text_bytes=(self.text_bytes[0] + tally.source_bytes, self.text_bytes[1] + tally.target_bytes),
+            alphabets=(self.alphabets[0] + tally.alphabets[0], self.alphabets[1] + tally.alphabets[1]),
+            identity={**self.identity, name: tally.identity},
+        )
 
 
-def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int) -> Survey:
+class _Tally:
+    """Reads a corpus once, and offers each pair to `holdout`."""
+
+    def __init__(self, corpus: Corpus, holdout: Holdout | None) -> None:
+        digest, pairs, source_bytes, target_bytes = hashlib.sha256(), 0, 0, 0
+        self.alphabets: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        for source, target, _, _ in counted(corpus.rows(), "Reading"):
+            encoded = source.encode(), target.encode()
+            digest.update(b"%b\0%b\0" % encoded)
+            pairs += 1
+            source_bytes += len(encoded[0])
+            target_bytes += len(encoded[1])
+            if pairs <= _ALPHABET_PAIRS or pairs % 64 == 0:
+                self.alphabets[0].update(source)
+                self.alphabets[1].update(target)
+            if holdout is not None:
+                holdout.offer(source, target)
+        self.parts, self.pairs = len(rows_of_each_part(corpus)), pairs
+        self.source_bytes, self.target_bytes = source_bytes, target_bytes
+        self.identity = _identity(pairs, "pairs", digest.hexdigest())
+
+
+def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int, exclude: Sequence[TextFile] = ()) -> Survey:
     held: list[tuple[str, str]] = []
     if validation is not None:
         report = SkipReport()
@@ -54,34 +137,43 @@ def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int) -> Surve
             say(f"Validation data: {line}")
         if warning := check_direction("the corpus", corpus.languages, "the validation data", validation.languages):
             say(warning)
+    # A test set may be a table, whose every cell counts.
+    excluded = frozenset(wording(cell) for file in exclude for line in file for cell in line.cells) - {""}
 
     holdout = Holdout(seed) if validation is None else None
-    digest, pairs, source_bytes, target_bytes = hashlib.sha256(), 0, 0, 0
-    alphabets: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-    for source, target, _, _ in counted(corpus.rows(), "Reading"):
-        encoded = source.encode(), target.encode()
-        digest.update(b"%b\0%b\0" % encoded)
-        pairs += 1
-        source_bytes += len(encoded[0])
-        target_bytes += len(encoded[1])
-        if pairs <= _ALPHABET_PAIRS or pairs % 64 == 0:
-            alphabets[0].update(source)
-            alphabets[1].update(target)
-        if holdout is not None:
-            holdout.offer(source, target)
-
+    tally = _Tally(corpus, holdout)
     if holdout is not None and not (held := holdout.pairs()):
         raise DataError("The corpus has one distinct source sentence, so none can be held out. Add more pairs.")
-    identity = {"training": _identity(pairs, digest.hexdigest()), "validation": _identity_of(held)}
+    identity = {"training data": tally.identity, "validation data": identity_of(map("\0".join, held), "pairs")}
+    if exclude:
+        identity["excluded text"] = identity_of(sorted(excluded), "sentences")
     told = corpus.languages
-    languages = told if told and all(re.fullmatch(r"[\w-]+", code) for code in told) else None
-    return Survey(corpus, pairs, (source_bytes, target_bytes), alphabets, languages, held, holdout, identity)
+    return Survey(
+        corpora=(corpus,),
+        weights=(1,) * tally.parts,
+        pairs=tally.pairs,
+        text_bytes=(tally.source_bytes, tally.target_bytes),
+        alphabets=tally.alphabets,
+        languages=told if told and all(re.fullmatch(r"[\w-]+", code) for code in told) else None,
+        validation=held,
+        holdout=holdout,
+        excluded=excluded,
+        identity=identity,
+    )
 
 
-def _identity(pairs: int, digest: str) -> str:
-    return f"{pairs:,} pairs (SHA-256 {digest[:16]})"
+def wording(text: str) -> str:
+    """Return a form that is equal for sentences that differ only in case, spacing, punctuation or character width."""
+    return _NOT_WORDING.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
-def _identity_of(pairs: list[tuple[str, str]]) -> str:
-    text = "".join(f"{source}\0{target}\0" for source, target in pairs)
-    return _identity(len(pairs), hashlib.sha256(text.encode()).hexdigest())
+def identity_of(texts: Iterable[str], unit: str) -> str:
+    digest, count = hashlib.sha256(), 0
+    for text in texts:
+        digest.update(f"{text}\0".encode())
+        count += 1
+    return _identity(count, unit, digest.hexdigest())
+
+
+def _identity(count: int, unit: str, digest: str) -> str:
+    return f"{count:,} {unit} (SHA-256 {digest[:16]})"

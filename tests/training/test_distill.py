@@ -48,7 +48,7 @@ def test_a_student_learns_the_teachers_output_and_is_exported(python, model_file
     trained, expected = EncodedPairs.open(run.corpus, tokenizers), EncodedPairs.encode(taught, tokenizers, 256, print)
     assert trained.ids.tolist() == expected.ids.tolist()
     references = kt.read_pairs(tmp_path / "valid.csv", columns="zh,en", encoding="gb18030")
-    assert record.inputs["validation data"] == survey_corpus(references, references, 1).identity["validation"]
+    assert record.inputs["validation data"] == survey_corpus(references, references, 1).identity["validation data"]
     assert record.settings["decoder_layers"] == 1
 
     student = load_translator(tmp_path / "out/student.tflite")

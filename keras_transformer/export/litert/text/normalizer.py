@@ -1,6 +1,5 @@
 """A SentencePiece model's own normalisation rule, in TFLite builtins."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -139,7 +138,9 @@ class GraphNormalizer:
 
 def _swap_table(swaps: dict[int, int]) -> NDArray:
     """Return [2, size]: each old code point and its new one, at the old one's remainder by the size."""
-    size = next(size for size in itertools.count(1) if len({old % size for old in swaps}) == len(swaps))
+    olds, size = np.array(list(swaps), np.int64), max(1, len(swaps))
+    while len(np.unique(olds % size)) < len(olds):
+        size += 1 + size // 1000  # A map between scripts has thousands of characters, and needs a size far above that.
     table = np.full((2, size), -1, np.int32)
     for old, new in swaps.items():
         table[:, old % size] = old, new
