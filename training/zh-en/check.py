@@ -13,10 +13,10 @@ import keras_transformer as kt
 
 # Model-labelled sentences with room for a number.
 NUMBER_FRAMES = {
-    "valid": """这个城市有{}人。 我一共花了{}元。 他的学号是{}。 我们已经走了{}米。 这座图书馆有{}本书。
-        请拨打{}。 她去年赚了{}美元。 我需要{}个盒子。 答案是{}。 仓库里还剩{}张桌子。""".split(),
-    "test": """这本书有{}页。 我的密码是{}。 这辆车要{}美元。 有{}名学生参加了考试。 他欠我{}元。
-        我们卖了{}张票。 这条河长{}公里。 请记住这个号码：{}。 农场里有{}只羊。 她昨天收到了{}封信。""".split(),
+    "valid": "这个城市有{}人。|我一共花了{}元。|他的学号是{}。|我们已经走了{}米。|这座图书馆有{}本书。|"
+    "请拨打{}。|她去年赚了{}美元。|我需要{}个盒子。|答案是{}。|仓库里还剩{}张桌子。",
+    "test": "这本书有{}页。|我的密码是{}。|这辆车要{}美元。|有{}名学生参加了考试。|他欠我{}元。|"
+    "我们卖了{}张票。|这条河长{}公里。|请记住这个号码：{}。|农场里有{}只羊。|她昨天收到了{}封信。",
 }
 NUMBERS_OF_A_LENGTH = 10  # For each frame.
 SCRIPTS = {"traditional": "s2t", "as in Taiwan": "s2tw", "as in Hong Kong": "s2hk", "with Taiwan's words": "s2twp"}
@@ -38,7 +38,7 @@ def main() -> None:
 
     draw = random.Random(given.split)
     for digits in range(3, 8):
-        frames = NUMBER_FRAMES[given.split] * NUMBERS_OF_A_LENGTH
+        frames = NUMBER_FRAMES[given.split].split("|") * NUMBERS_OF_A_LENGTH
         numbers = [str(draw.randrange(10 ** (digits - 1), 10**digits)) for _ in frames]
         found = translate([frame.format(number) for frame, number in zip(frames, numbers, strict=True)])
         wrong = [(number, text) for number, text in zip(numbers, found, strict=True) if numbers_in(text) != [number]]
