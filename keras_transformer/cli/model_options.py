@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from keras_transformer.text.stage.patterns import KINDS
+from keras_transformer.text.stage.patterns import DIGITS, KINDS
 
 _MODELS = "A run folder, a .keras file, a SavedModel folder, a .tflite file, or zh-en or starter (Chinese to English)."
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help=_MODELS)]
@@ -27,7 +27,10 @@ NoSplit = Annotated[
 ]
 Protect = Annotated[
     str | None,
-    typer.Option(metavar="KINDS", help=f"What to keep from the model: all, none, or some of {','.join(KINDS)}."),
+    typer.Option(
+        metavar="KINDS",
+        help=f"What to keep from the model: all, none, or some of {','.join(KINDS)}. Add {DIGITS} for long numbers.",
+    ),
 ]
 Glossary = Annotated[
     Path | None,

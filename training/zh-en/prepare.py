@@ -51,13 +51,14 @@ def main() -> None:
     tatoeba = kt.read_pairs([data / "train.tsv", data / "more.tsv"], columns="2,1")
     write_pairs("tatoeba.tsv", map(sometimes_without_stop, tatoeba))
 
-    phrases = list(kt.read_pairs(sorted((HERE / "phrasebook").glob("*.tsv"))))
-    write_pairs("phrasebook.tsv", (form(pair) for pair in phrases for form in (with_stop, without_stop)))
+    phrases = {name: kt.read_pairs(sorted((HERE / name).glob("*.tsv"))) for name in ("phrasebook", "variations")}
+    for name, pairs in phrases.items():
+        write_pairs(f"{name}.tsv", (form(pair) for pair in pairs for form in (with_stop, without_stop)))
 
     english = [line for line in read_lines(data / "english.txt.gz") if len(line.split()) <= LONGEST_ENGLISH]
     write(out / "english.txt", (sometimes_without_stop(("。", line))[1] for line in english))
 
-    entries = dictionary(english, known={without_stop(pair)[0] for pair in phrases})
+    entries = dictionary(english, known={without_stop(pair)[0] for pair in phrases["phrasebook"]})
     write_pairs("dictionary.tsv", (with_stop(p) if draw.random() < SHARE_OF_ENTRIES_WITH_STOP else p for p in entries))
 
     held_out = [line for name in ("valid.zh", "valid.en", "test.zh", "test.en") for line in read_lines(data / name)]

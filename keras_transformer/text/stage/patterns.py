@@ -11,6 +11,8 @@ from keras_transformer.text.stage.symbols import END, Kind
 SPAN_KINDS = ("url", "email", "emoji", "placeholder", "code", "markup")
 KINDS = (*SPAN_KINDS, "number", "punctuation", "layout")
 """What a user can switch on and off. The last three are copied, by the rules in `layout.py`."""
+DIGITS = "digits"
+"""Long numbers in a sentence. "all" leaves them out: a larger model copies them, in its language's format."""
 
 Kinds = str | Iterable[str]
 
@@ -63,6 +65,12 @@ _COMMENT = r"<!--([^\-]|-[^\-]|--+[^\->])*--+>|<[!?][A-Za-z][^<>]*>|<\?(php|=)([
 _LINK_TEXT, _LINK_TARGET = rf"[^\[\]{_LINE_START}]*", r"\]\(([^()\s]|\([^()\s]*\))+\)"  # Markdown's.
 _ENTITY = "&([A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 
+_IN_NUMBER = r".,:/\-"
+_LONG_NUMBER = f"([0-9]+[{_IN_NUMBER}])*[0-9][0-9][0-9]+([{_IN_NUMBER}][0-9]+)*"
+_BEFORE_NUMBER = f"[^0-9A-Za-z{_IN_NUMBER}]|[^0-9][{_IN_NUMBER}]"
+# A year, or a count of ten thousands, has to be understood to be translated.
+_AFTER_NUMBER = f"[^0-9A-Za-z{_IN_NUMBER}年万萬亿億]|[{_IN_NUMBER}][^0-9]"
+
 
 def _printf(kind: Kind, pattern: str) -> list[Rule]:
     """After a number, as in `50%off` and `5%ig`, a percent sign starts a placeholder only if no letter follows that."""
@@ -112,11 +120,12 @@ _RULES = {
         Rule(Kind.ORDERED_NAME, rf"\{{{_FORMAT}\}}"),
         Rule(Kind.BREAK, r"\\[nt]", after=r"[^\p{Ll}]"),  # An escaped line break or tab, but not the path C:\new.
     ],
+    DIGITS: [Rule(Kind.VALUE, _LONG_NUMBER, before=_BEFORE_NUMBER, after=_AFTER_NUMBER)],
     "emoji": [Rule(Kind.EMOJI, _EMOJI)],
     # A tab after a word parts two cells. After a list's marker it is only a space.
     "layout": [Rule(Kind.BREAK, "\t+", before=r"[\p{L}\p{N}]")],
 }
-MAY_HAVE_SPAN = matcher(rf"[%{{<`&@\t\\]|\]\(|[.:][\p{{L}}0-9/\-]|{_PICTURE}|[\ufe0f\u20e3]")
+MAY_HAVE_SPAN = matcher(rf"[%{{<`&@\t\\]|\]\(|[.:][\p{{L}}0-9/\-]|[0-9]{{3}}|{_PICTURE}|[\ufe0f\u20e3]")
 """No text without one of these has a span of the rules above. Training looks for them first, to save time."""
 _LANGUAGE_TAG = f">>{CODE_CHARACTER}{{1,{LONGEST_CODE}}}<<"
 _SENTENCE_START = rf"({_LINE_START}|\p{{Sentence_Terminal}}[\p{{Pe}}\p{{Pf}}\"]*|<<)\s*"
@@ -126,9 +135,10 @@ def checked_kinds(kinds: Kinds) -> tuple[str, ...]:
     """Return the kinds in the order of `KINDS`. A str is "all", "none", or names with commas between them."""
     names = str(kinds).replace(",", " ").split() if isinstance(kinds, str) or not isinstance(kinds, Iterable) else kinds
     chosen = {str(name).lower() for name in names} - {"none"}
-    if unknown := sorted(chosen - {*KINDS, "all"}):
-        raise SettingsError(f"{unknown[0]!r} cannot be protected. Give all, none, or some of: {', '.join(KINDS)}.")
-    return tuple(kind for kind in KINDS if kind in chosen or "all" in chosen)
+    if unknown := sorted(chosen - {*KINDS, DIGITS, "all"}):
+        choices = ", ".join((*KINDS, DIGITS))
+        raise SettingsError(f"{unknown[0]!r} cannot be protected. Give all, none, or some of: {choices}.")
+    return tuple(kind for kind in (*KINDS, DIGITS) if kind in chosen or ("all" in chosen and kind in KINDS))
 
 
 def protected_kinds(chosen: Iterable[str] | None, languages: object, split: bool) -> tuple[str, ...]:

@@ -37,14 +37,16 @@ _MAY_FOLLOW = {
     _Plain.STOP: (_Plain.END,),
 }
 _IS_UNUSUAL = np.array([after not in _MAY_FOLLOW.get(before, ()) for before in _Plain for after in _Plain], np.int32)
+_TWO_DIGITS = np.array([before == after == _Plain.DIGIT for before in _Plain for after in _Plain], np.int32)
 _FULL_WIDTH = "，；：？！"
 _LETTER = r"[[\p{L}\p{Mn}\p{Mc}]&&\p{NFKC_QC=Yes}--[\p{Extended_Pictographic}\p{Default_Ignorable_Code_Point}]]"
 
 
-def unusual(xp: Arrays, texts: Vector, glossary: Dictionary, forms: Dictionary) -> Vector:
+def unusual(xp: Arrays, texts: Vector, glossary: Dictionary, forms: Dictionary, protects_digits: bool) -> Vector:
     """Return a number above 0 for each element after the first that keeps its row from being a plain sentence."""
     classes = xp.classify(_classes("".join(mark for mark in _FULL_WIDTH if mark in forms.entries)), texts)
-    found = xp.table(_IS_UNUSUAL)[classes[:-1] * len(_Plain) + classes[1:]]
+    table = _IS_UNUSUAL | _TWO_DIGITS if protects_digits else _IS_UNUSUAL
+    found = xp.table(table)[classes[:-1] * len(_Plain) + classes[1:]]
     return found + find_words(xp, glossary, texts)[1:] if glossary else found
 
 

@@ -15,7 +15,7 @@ from keras_transformer.text.stage.dictionary import Dictionary
 from keras_transformer.text.stage.joints import close_joints, joints, middle_clauses
 from keras_transformer.text.stage.layout import LOOSE, layout_automaton
 from keras_transformer.text.stage.markers import LAST_ATTEMPT, Marked, mark, unmark
-from keras_transformer.text.stage.patterns import span_automaton
+from keras_transformer.text.stage.patterns import DIGITS, span_automaton
 from keras_transformer.text.stage.placing import out_of_order, place_unmarked
 from keras_transformer.text.stage.plain import unusual
 from keras_transformer.text.stage.sentence_rules import STARTS, sentence_automaton
@@ -70,7 +70,7 @@ class TextStage:
 
     def unusual(self, xp: Arrays, texts: Vector) -> Vector:
         """See `plain.py`. A row for which all of these are 0 may go to the model as it is."""
-        return unusual(xp, texts, self.glossary, self.forms)
+        return unusual(xp, texts, self.glossary, self.forms, DIGITS in self.protect)
 
     def has_spans(self, text: str) -> bool:
         return bool(text) and any(span_automaton(self.protect, False)([END, *map(ord, text), END]))

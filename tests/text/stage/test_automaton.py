@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from real_text import any_texts
 
 from keras_transformer.text.stage.automaton import Automaton, Rule
-from keras_transformer.text.stage.patterns import KINDS, MAY_HAVE_SPAN, span_automaton
+from keras_transformer.text.stage.patterns import DIGITS, KINDS, MAY_HAVE_SPAN, span_automaton
 from keras_transformer.text.stage.symbols import END, Kind
 
 patterns = st.recursive(
@@ -39,5 +39,5 @@ def test_each_character_gets_the_label_of_the_first_rule_with_a_match_around_it(
 @settings(max_examples=300)
 @given(any_texts)
 def test_the_quick_look_misses_no_span(text):
-    kinds = set(span_automaton(KINDS, False)([END, *map(ord, text), END]))
+    kinds = set(span_automaton((*KINDS, DIGITS), False)([END, *map(ord, text), END]))
     assert MAY_HAVE_SPAN.search(text) or kinds <= {Kind.TEXT, Kind.BREAK, Kind.SOFT_HYPHEN}

@@ -13,7 +13,7 @@ from keras_transformer.runtime.results import Status
 from keras_transformer.text.stage.arrays import NumpyArrays
 from keras_transformer.text.stage.dictionary import as_rows, as_texts
 from keras_transformer.text.stage.glossary import NO_GLOSSARY
-from keras_transformer.text.stage.patterns import KINDS
+from keras_transformer.text.stage.patterns import DIGITS, KINDS
 from keras_transformer.text.stage.program import TextStage, Translations
 from keras_transformer.text.tokenizer import Tokenizer
 
@@ -49,6 +49,21 @@ def asked(staged, text, **options):
 def test_the_model_gets_bare_sentences_and_the_layout_stays(staged, text, sentences):
     assert asked(staged, text) == sentences
     assert staged(text, lambda sentence: sentence).text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        ("这本书有4827页。", "这本书有X1页。"),
+        ("Pay 1,200.50, or call 138-1234-5678.", "Pay X1, or call X2."),
+        ("号码:100200", "号码:X1"),
+        *((text, text) for text in ("我有25个。", "1990年有300万人。", "Take A380 at 7:30 to the 100th.")),
+    ],
+)
+def test_long_numbers_are_protected_only_on_request(staged, text, sentence):
+    assert asked(staged, text, protect=(*KINDS, DIGITS)) == [sentence]
+    assert staged(text, lambda sentence: sentence, protect=(*KINDS, DIGITS)).text == text
+    assert asked(staged, text) == [text]
 
 
 @pytest.mark.parametrize("text", ["", " \n", "-", "***", "2031", "€59.90", "00:01:02,500 --> 00:01:04,000", *SPANS])
@@ -161,9 +176,12 @@ def test_a_model_that_copies_loses_no_character(staged, text):
 
 
 @settings(max_examples=300)
-@given(st.text("aI猫1 ,;'-:.?。，", max_size=8).map("a{}".format))
-def test_the_whole_stage_would_pass_a_plain_sentence_on_as_it_is(text):
-    stage, xp, requests = TextStage(KINDS, NO_GLOSSARY, NO_GLOSSARY, False), NumpyArrays(), []
+@given(
+    st.lists(st.sampled_from([*"aI猫1 ,;'-:.?。，", "11"]), max_size=8).map(lambda parts: "a" + "".join(parts)),
+    st.sampled_from([KINDS, (*KINDS, DIGITS)]),
+)
+def test_the_whole_stage_would_pass_a_plain_sentence_on_as_it_is(text, kinds):
+    stage, xp, requests = TextStage(kinds, NO_GLOSSARY, NO_GLOSSARY, False), NumpyArrays(), []
 
     def model(sentences):
         requests.extend(as_texts(sentences.text))
