@@ -14,6 +14,7 @@ help:
 	@echo "make check-install    run the demo from a wheel and from a git URL (SYSTEM_PYTHON=python3.14)"
 	@echo "make check-serving, check-litert, check-web, check-arm, check-android, check-compose: see docs/serving.md and docs/phones.md"
 	@echo "make check-marian, check-t5, check-bert, check-backends: beside transformers, JAX and PyTorch; T5 and BERT download"
+	@echo "make zh-en            rebuild the default model, in about an hour and a half (DATA=DIR)"
 	@echo "make bench-train      training speed beside PyTorch (DATA=DIR)"
 	@echo "make bench-translate  translation speed beside CTranslate2 (DATA=DIR)"
 	@echo "make bench-data       time and memory on 450,000 and 4.5 million pairs"
@@ -60,4 +61,5 @@ bench-data: install
 
 -include benchmarks/translate.mk
 -include export/checks.mk
+-include training/zh-en/zh-en.mk
 -include tests/peers/peers.mk

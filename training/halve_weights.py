@@ -1,6 +1,6 @@
 """Copy a `.keras` file with its weights stored as float16, which halves it. They are float32 again once loaded.
 
-python training/halve_weights.py runs/zh-en/model.keras keras_transformer/starter/zh-en.keras
+python training/halve_weights.py runs/zh-en/model.keras zh-en.keras
 """
 
 import io
