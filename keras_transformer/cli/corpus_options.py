@@ -62,6 +62,9 @@ Tfds = Annotated[
 
 Files = Sequence[Path] | None
 
+# A file with one of these is no plain text, nor cut into cells by tabs alone.
+_CORPUS_SUFFIXES = ("csv", "json", "jsonl", "ndjson", "parquet", "xlsx", "tmx", "po", "xlf", "xliff", "zip")
+
 
 @dataclass(frozen=True)
 class CorpusFlags:
@@ -91,6 +94,15 @@ class CorpusFlags:
         """Open the validation corpus that the flags name, if they name one."""
         corpora = self._open_files("--valid-", data, source, target)
         return reduce(operator.add, corpora).with_notes_to(say) if corpora else None
+
+    def sentences_in(self, path: Path) -> list[str]:
+        """Return both sides of a corpus, if the file is named like one. Else return what stands between its tabs."""
+        from keras_transformer.data.files import InputFile
+        from keras_transformer.training.text_file import TextFile
+
+        if InputFile(path).suffix in _CORPUS_SUFFIXES:
+            return [side for pair in self.open([path], None, None, None) for side in pair]
+        return [cell for line in TextFile(path, self.encoding) for cell in line.cells]
 
     def _open_files(self, prefix: str, data: Files, source: Files, target: Files) -> list["Corpus"]:
         from keras_transformer.data.corpus import read_pairs

@@ -39,7 +39,7 @@ def train(
     ] = None,
     exclude: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Leave out each pair with one of these lines on a side, as of a test set."),
+        typer.Option(metavar="FILE", help="Leave out each pair that has a sentence of this file, such as a test set."),
     ] = None,
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="tiny (the default), deep, small, base or big.")
@@ -81,8 +81,9 @@ def train(
     flags |= {"languages": languages, "weights": weights, "split": False if no_split else None}
     given = gather_settings(config, assignments or [], flags)
     reverse_settings = gather_reverse_settings(given, reverse_config)
-    excluded, texts = ([TextFile(path, encoding) for path in paths or []] for paths in (exclude, target_text))
+    texts = [TextFile(path, encoding) for path in target_text or []]
     reading = corpus.CorpusFlags(columns, encoding, separator, quoting, header)
+    excluded = [sentence for path in exclude or [] for sentence in reading.sentences_in(path)]
     pairs = reading.open(data, source, target, tfds)
     validation = reading.open_validation(valid_data, valid_source, valid_target)
     has_no_lanes = start_from or given.get("xla") or given.get("cpu_devices", 1) > 1

@@ -16,19 +16,20 @@ from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.terminal import counted, printable, say
 from keras_transformer.data.corpus import read_pairs
 from keras_transformer.data.skipped import Skipped, SkipReport
-from keras_transformer.errors import SettingsError, TrainingError
+from keras_transformer.errors import DataError, SettingsError, TrainingError
 from keras_transformer.runtime.results import Status
+from keras_transformer.training.exclusion import Exclusion
 from keras_transformer.training.preparation import weights_identity
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.settings import FREE, MOST_WEIGHT, parse_weights
-from keras_transformer.training.survey import Survey, identity_of, wording
+from keras_transformer.training.survey import Survey, identity_of
 from keras_transformer.training.text_file import Line, TextFile
 from keras_transformer.translator.loading import load_keras_translator
 from keras_transformer.translator.translator import Translator
 
 # An interruption loses at most one part.
 PART_LINES = 10_000
-# By default, an epoch has about this many back-translated pairs for each real one.
+# By default, an epoch has at most about this many back-translated pairs for each real one.
 _SYNTHETIC_FOR_EACH_REAL = 2
 _MOST_THREADS = 8
 
@@ -58,6 +59,12 @@ def with_back_translations(
             f"There are {len(weights)} weights, but {len(real.weights) + 1} are needed: one for each of "
             f"{real.corpora[0].name}, and a last one for the back-translated pairs."
         )
+    for first in (next(iter(file)) for file in text.files):
+        if sum(bool(cell.strip()) for cell in first.cells) > 1:
+            raise DataError(
+                f"{first.file}, line {first.number}: it has several cells, like a table's row. "
+                "--target-text takes one sentence on each line, so keep only that column."
+            )
     identity = {
         "target text": identity_of((line.text for line in text), "lines"),
         "reverse model's settings": json.dumps(
@@ -75,8 +82,13 @@ def with_back_translations(
         )
     mixed = replace(real, identity={**real.identity, **identity})
     mixed = mixed.extended(read_pairs(pairs, columns="source,target"), "back-translated data")
-    repeats = round((mixed.pairs - real.pairs) / real.pairs / _SYNTHETIC_FOR_EACH_REAL)
-    return mixed.weighted(weights or [*[min(max(1, repeats), MOST_WEIGHT)] * len(real.weights), 1])
+    return mixed.weighted(weights or _default_weights(real, synthetic_pairs=mixed.pairs - real.pairs))
+
+
+def _default_weights(real: Survey, synthetic_pairs: int) -> list[int]:
+    repeats = round(synthetic_pairs / real.pairs / _SYNTHETIC_FOR_EACH_REAL)
+    real_weight = min(max(1, repeats), MOST_WEIGHT)
+    return [real_weight] * len(real.weights) + [1]
 
 
 def _reverse_model(
@@ -121,7 +133,7 @@ def _search(reverse: Translator, sentences: list[str]) -> list[str | None]:
 
 
 def _write_pairs(translated: Iterator[tuple[Line, str | None]], real: Survey, path: Path) -> None:
-    validation = {wording(side) for pair in real.validation for side in pair}
+    validation = Exclusion(itertools.chain.from_iterable(real.validation))
     report, kept, left_out = SkipReport(), 0, path.with_name("left-out.tsv")
     remove_partial_writes(path.parent)
     with (
@@ -132,7 +144,7 @@ def _write_pairs(translated: Iterator[tuple[Line, str | None]], real: Survey, pa
     ):
         listing.write("file\tline\treason\n")
         for line, source in translated:
-            if reason := _fault(source, line.text, validation):
+            if reason := _fault(source, line.text, validation, real.excluded):
                 report(Skipped(line.file, line.number, reason))
                 listing.write(f"{printable(line.file)}\t{line.number}\t{reason}\n")
             else:
@@ -147,11 +159,13 @@ def _write_pairs(translated: Iterator[tuple[Line, str | None]], real: Survey, pa
     say(f"{path} has {kept:,} back-translated pairs." + (f" {left_out} lists the other lines." if report.count else ""))
 
 
-def _fault(source: str | None, target: str, validation: set[str]) -> str | None:
+def _fault(source: str | None, target: str, validation: Exclusion, excluded: Exclusion) -> str | None:
     if source is None:
         return "no complete back-translation"
-    if not validation.isdisjoint((wording(source), wording(target))):
+    if validation.has_any(source, target):
         return "a side is a validation sentence"
+    if excluded.has_any(source, target):
+        return "a side is in a file given with --exclude"
     if _numbers(source) != _numbers(target):  # Such a pair would teach the model to make numbers up.
         return "the back-translation changes a number"
     return None

@@ -11,13 +11,15 @@ def read_character_map(path: str) -> dict[str, str]:
     characters: dict[str, str] = {}
     lines: dict[str, int] = {}
     for index, (old, new, file, line) in enumerate(read_pairs(path, header=False).rows(_refuse)):
-        if index == 0 and len(old) > 1 and len(new) > 1:
+        if index == 0 and len(old) > 1 and len(new) > 1 and (old + new).isascii():
             continue  # The names of the columns.
         if len(old) != 1 or len(new) != 1:
             _refuse(Skipped(file, line, f"{old!r:.20} and {new!r:.20} are not one character each"))
         if characters.setdefault(old, new) != new:
             _refuse(Skipped(file, line, f"line {lines[old]} already maps {old!r} to {characters[old]!r}"))
         lines.setdefault(old, line)
+    if not characters:
+        raise DataError(f"{path} maps no character. Give source_characters a row for each, or leave it out.")
     # Training segments some text a second time, which has to change nothing.
     for old, new in characters.items():
         if characters.get(new, new) != new:

@@ -124,7 +124,7 @@ def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
     fixed = {name: getattr(config, name) for name in MODEL_SETTINGS if name not in DROPOUTS}
     fixed["shared_vocabulary"] = config.target_vocabulary_size is None
     fixed["vocabulary_size"] = max(300, *(tokenizer.vocabulary_size for tokenizer in parent.tokenizers))
-    fixed["preset"] = min(PRESETS, key=lambda name: abs(_width(name) - config.width))
+    fixed["preset"] = min(PRESETS, key=lambda name: _distance(name, config))
     for name in fixed.keys() & given.keys():
         # A vocabulary's size is an upper bound, so the recipe that made the model also fits it.
         if given[name] != fixed[name] and not (name == "vocabulary_size" and given[name] > fixed[name]):
@@ -134,5 +134,8 @@ def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
     return {**fixed, **kept, **({} if parent.languages is None else {"languages": ",".join(parent.languages)})}
 
 
-def _width(preset: str) -> int:
-    return TransformerConfig.from_preset(preset, vocabulary_size=2).width
+def _distance(preset: str, config: TransformerConfig) -> tuple[int, bool]:
+    """The nearest width decides. Of the presets that share one, `deep` is for a model with just its layers."""
+    shape = TransformerConfig.from_preset(preset, vocabulary_size=2)
+    has_other_layers = (shape.encoder_layers, shape.decoder_layers) != (config.encoder_layers, config.decoder_layers)
+    return abs(shape.width - config.width), has_other_layers

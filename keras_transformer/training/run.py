@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,13 @@ from keras_transformer.training.callbacks.checkpoints import Checkpoints
 from keras_transformer.training.callbacks.log import TrainingLog
 from keras_transformer.training.callbacks.progress import Progress
 from keras_transformer.training.callbacks.validation import TranslationScores, ValidationLoss
+from keras_transformer.training.character_map import read_character_map
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.copying import CopyTraining
+from keras_transformer.training.defaults import resolve
 from keras_transformer.training.embeddings import PieceVectors, start_embeddings
 from keras_transformer.training.encoded import EncodedPairs
+from keras_transformer.training.exclusion import Exclusion
 from keras_transformer.training.metrics import score_translations
 from keras_transformer.training.optimizer import adam
 from keras_transformer.training.preparation import Prepared, prepare
@@ -39,7 +42,6 @@ from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.schedule import WarmupSchedule
 from keras_transformer.training.settings import DROPOUTS, Settings, model_config, parse_weights
 from keras_transformer.training.survey import Survey, survey_corpus
-from keras_transformer.training.text_file import TextFile
 from keras_transformer.training.trainer import Trainer
 from keras_transformer.translator.loading import load_keras_translator
 from keras_transformer.translator.translator import Translator
@@ -60,7 +62,7 @@ def train(
     target_language: str | None = None,
     prompt: str | None = None,
     *,
-    excluded: Sequence[TextFile] = (),
+    excluded: Iterable[str] = (),
     target_text: TargetText | None = None,
     read_vectors: Callable[[str], PieceVectors] | None = None,
 ) -> Path:
@@ -76,22 +78,25 @@ def train(
             "Then give those to all workers with --data and --weights."
         )
 
-    def fit(survey: Survey, given: Mapping[str, Any], folder: RunFolder, parent: Translator | None = None) -> None:
+    def train_model(pairs: Survey, chosen: Mapping[str, Any], run: RunFolder, parent: Translator | None = None) -> None:
+        """Train the run's own model, or the one that back-translates for it."""
         vectors = None
-        if given.get("embeddings_from") and read_vectors and parent is None and not folder.has_trained():
-            vectors = read_vectors(given["embeddings_from"])
-        _fit(prepare(survey, given, parent, folder, cluster), parent, vectors, folder, cluster)
+        if chosen.get("embeddings_from") and read_vectors and parent is None and not run.has_trained():
+            vectors = read_vectors(chosen["embeddings_from"])
+        _fit(prepare(pairs, chosen, parent, run, cluster), parent, vectors, run, cluster)
 
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
             parent = None if start_from is None else _parent(start_from).into(target_language).with_prompt(prompt)
-            survey = survey_corpus(corpus, validation, settings.seed, excluded)
+            characters = read_character_map(settings.source_characters) if settings.source_characters else None
+            survey = survey_corpus(corpus, validation, settings.seed, Exclusion(excluded, characters))
             weights = None if settings.weights is None else parse_weights(settings.weights)
             if target_text is not None:
-                survey = with_back_translations(survey, weights, target_text, folder, fit)
+                resolve(given, survey, parent)  # Refuse wrong settings before the reverse model has trained.
+                survey = with_back_translations(survey, weights, target_text, folder, train_model)
             elif weights is not None:
                 survey = survey.weighted(weights)
-            fit(survey, given, folder, parent)
+            train_model(survey, given, folder, parent)
     except tf.errors.ResourceExhaustedError as error:
         cause = error.message.strip().splitlines()[-1]
         raise TrainingError(f"Out of memory or disk space ({cause}). Free some, or raise accumulate.") from error

@@ -1,14 +1,11 @@
-"""One pass over a corpus before training: what it is, how large, and which pairs are held out."""
+"""What a run trains on: its corpora with their sizes and weights, and the pairs that are held out or excluded."""
 
 import hashlib
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
-
-import regex
 
 from keras_transformer.base.terminal import counted, say
 from keras_transformer.data.corpus import Corpus, rows_of_each_part
@@ -16,11 +13,10 @@ from keras_transformer.data.holdout import Holdout
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError, SettingsError
-from keras_transformer.training.text_file import TextFile
+from keras_transformer.training.exclusion import Exclusion
 
 # The alphabets come from the first pairs and from every 64th after them.
 _ALPHABET_PAIRS = 50_000
-_NOT_WORDING = regex.compile(r"[\s\p{Punctuation}]+")
 
 
 class TrainingRow(NamedTuple):
@@ -43,7 +39,7 @@ class Survey:
     languages: tuple[str, str] | None
     validation: list[tuple[str, str]]
     holdout: Holdout | None
-    excluded: frozenset[str]  # By `wording`.
+    excluded: Exclusion
     # For "training data", "validation data" and any other input: its size and a hash of its text, but not its place.
     identity: dict[str, str]
     is_reversed: bool = False
@@ -71,7 +67,7 @@ class Survey:
     def _reason_to_leave_out(self, source: str, target: str) -> str | None:
         if self.holdout is not None and self.holdout.contains(source):
             return "its source is held out for validation"
-        if self.excluded and not self.excluded.isdisjoint((wording(source), wording(target))):
+        if self.excluded.has_any(source, target):
             return "a side is in a file given with --exclude"
         return None
 
@@ -94,7 +90,7 @@ class Survey:
 
     def extended(self, corpus: Corpus, name: str) -> Self:
         """Return the survey with a further corpus to train on, of which nothing is held out for validation."""
-        tally = _Tally(corpus, None)
+        tally = _Tally(corpus, None, Exclusion())
         return replace(
             self,
             corpora=(*self.corpora, corpus),
@@ -107,11 +103,12 @@ class Survey:
 
 
 class _Tally:
-    """Reads a corpus once, and offers each pair to `holdout`."""
+    """Reads a corpus once, and offers `holdout` each pair that is not excluded."""
 
-    def __init__(self, corpus: Corpus, holdout: Holdout | None) -> None:
+    def __init__(self, corpus: Corpus, holdout: Holdout | None, excluded: Exclusion) -> None:
         digest, pairs, source_bytes, target_bytes = hashlib.sha256(), 0, 0, 0
         self.alphabets: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        self.excluded_pairs = 0
         for source, target, _, _ in counted(corpus.rows(), "Reading"):
             encoded = source.encode(), target.encode()
             digest.update(b"%b\0%b\0" % encoded)
@@ -121,14 +118,17 @@ class _Tally:
             if pairs <= _ALPHABET_PAIRS or pairs % 64 == 0:
                 self.alphabets[0].update(source)
                 self.alphabets[1].update(target)
-            if holdout is not None:
+            if excluded.has_any(source, target):
+                self.excluded_pairs += 1
+            elif holdout is not None:
                 holdout.offer(source, target)
         self.parts, self.pairs = len(rows_of_each_part(corpus)), pairs
         self.source_bytes, self.target_bytes = source_bytes, target_bytes
         self.identity = _identity(pairs, "pairs", digest.hexdigest())
 
 
-def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int, exclude: Sequence[TextFile] = ()) -> Survey:
+def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int, excluded: Exclusion | None = None) -> Survey:
+    excluded = excluded or Exclusion()
     held: list[tuple[str, str]] = []
     if validation is not None:
         report = SkipReport()
@@ -137,16 +137,15 @@ def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int, exclude:
             say(f"Validation data: {line}")
         if warning := check_direction("the corpus", corpus.languages, "the validation data", validation.languages):
             say(warning)
-    # A test set may be a table, whose every cell counts.
-    excluded = frozenset(wording(cell) for file in exclude for line in file for cell in line.cells) - {""}
 
     holdout = Holdout(seed) if validation is None else None
-    tally = _Tally(corpus, holdout)
+    tally = _Tally(corpus, holdout, excluded)
     if holdout is not None and not (held := holdout.pairs()):
         raise DataError("The corpus has one distinct source sentence, so none can be held out. Add more pairs.")
     identity = {"training data": tally.identity, "validation data": identity_of(map("\0".join, held), "pairs")}
-    if exclude:
-        identity["excluded text"] = identity_of(sorted(excluded), "sentences")
+    if excluded.wordings:
+        identity["excluded text"] = identity_of(sorted(excluded.wordings), "sentences")
+        say(f"--exclude names {len(excluded.wordings):,} sentences. {tally.excluded_pairs:,} pairs have one.")
     told = corpus.languages
     return Survey(
         corpora=(corpus,),
@@ -160,11 +159,6 @@ def survey_corpus(corpus: Corpus, validation: Corpus | None, seed: int, exclude:
         excluded=excluded,
         identity=identity,
     )
-
-
-def wording(text: str) -> str:
-    """Return a form that is equal for sentences that differ only in case, spacing, punctuation or character width."""
-    return _NOT_WORDING.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def identity_of(texts: Iterable[str], unit: str) -> str:

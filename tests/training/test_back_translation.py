@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import keras_transformer as kt
-from keras_transformer.errors import SettingsError, TrainingError
+from keras_transformer.errors import DataError, SettingsError, TrainingError
 from keras_transformer.runtime.results import Translation
 from keras_transformer.training import back_translation
 from keras_transformer.training.back_translation import TargetText, with_back_translations
@@ -77,6 +77,8 @@ def test_it_goes_on_after_the_last_whole_part_and_real_pairs_make_a_third(mocked
 def test_mistakes_are_named_before_any_training(mocked):
     with pytest.raises(SettingsError, match="a last one for the back-translated pairs"):
         mocked.start(["A line."], weights=[4])
+    with pytest.raises(DataError, match="line 2: it has several cells"):
+        mocked.start(["", "1276\teng\tLet us try."])
     mocked.run.model.touch()
     with pytest.raises(TrainingError, match="leave --target-text out"):
         mocked.start(["A line."])

@@ -55,6 +55,12 @@ def test_a_wrong_row_is_named(tmp_path, row, message):
         read_character_map(written(tmp_path / "map.tsv", f"貓\t猫\n{row}\n"))
 
 
+@pytest.mark.parametrize(("text", "message"), [("電腦\t电脑\n貓\t猫\n", "line 1"), ("from\tto\n", "maps no character")])
+def test_a_first_row_is_not_dropped_in_silence(tmp_path, text, message):
+    with pytest.raises(DataError, match=message):
+        read_character_map(written(tmp_path / "map.tsv", text))
+
+
 def test_a_map_needs_a_new_vocabulary_of_the_sources_own(survey, translator):
     with pytest.raises(SettingsError, match="change the targets too"):
         resolve({"source_characters": "map.tsv", "shared_vocabulary": True}, survey, None)

@@ -6,14 +6,17 @@ from collections import Counter
 import pytest
 
 import keras_transformer as kt
+from keras_transformer.cli.corpus_options import CorpusFlags
 from keras_transformer.errors import DataError, SettingsError
 from keras_transformer.training.batching import Batches
 from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.exclusion import Exclusion
 from keras_transformer.training.preparation import prepare
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.settings import gather_settings
 from keras_transformer.training.survey import survey_corpus
-from keras_transformer.training.text_file import TextFile
+
+sentences_in = CorpusFlags(None, None, None, None, None).sentences_in
 
 
 def corpus_of(folder, *tables):
@@ -51,12 +54,32 @@ def test_a_pair_is_excluded_by_either_side_whatever_its_case_and_punctuation(tmp
     table = [("你好！", "Hi."), ("你好吗？", "How are you?"), ("猫", "A cat."), ("有３只", "There are 3."), ("…", "…")]
     (tmp_path / "test.tsv").write_text("你好。\n\n狗\ta CAT\n有 3 只\n?\n", encoding="utf-8")
     corpus, skipped = corpus_of(tmp_path, table), []
-    survey = survey_corpus(corpus, corpus, 1, [TextFile(tmp_path / "test.tsv")])
+    survey = survey_corpus(corpus, corpus, 1, Exclusion(sentences_in(tmp_path / "test.tsv")))
     assert [row.line for row in survey.training_rows("", skipped.append)] == [2, 5]
     assert [row.line for row in skipped] == [1, 3, 4]
 
 
-def test_an_empty_file_to_exclude_is_a_mistake(pairs, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("test.CSV", 'zh,en\n你好。,"Well, hello."\n'), ("test.jsonl", '{"zh": "你好。", "en": "Well, hello."}\n')],
+)
+def test_a_corpus_to_exclude_gives_both_its_sides(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert sentences_in(tmp_path / name) == ["你好。", "Well, hello."]
+
+
+def test_a_sentence_is_excluded_in_each_spelling_that_the_model_reads_alike():
+    assert Exclusion(["我喜欢猫。"], {"歡": "欢", "貓": "猫"}).has_any("我喜歡貓")
+    assert not Exclusion(["我喜欢猫。"]).has_any("我喜歡貓")
+
+
+def test_no_excluded_pair_is_held_out_for_validation(pairs, tmp_path):
+    sources = {source for source, _ in pairs[:180]}
+    held_out = survey_corpus(corpus_of(tmp_path, pairs[:200]), None, 1, Exclusion(sources)).validation
+    assert held_out and sources.isdisjoint(source for source, _ in held_out)
+
+
+def test_an_empty_file_to_exclude_is_a_mistake(tmp_path):
     (tmp_path / "test.txt").write_text("\n", encoding="utf-8")
     with pytest.raises(DataError, match=r"test\.txt has no text"):
-        survey_corpus(corpus_of(tmp_path, pairs[:5]), None, 1, [TextFile(tmp_path / "test.txt")])
+        sentences_in(tmp_path / "test.txt")

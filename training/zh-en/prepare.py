@@ -56,7 +56,8 @@ def main() -> None:
         write_pairs(f"{name}.tsv", (form(pair) for pair in pairs for form in (with_stop, without_stop)))
 
     english = [line for line in read_lines(data / "english.txt.gz") if len(line.split()) <= LONGEST_ENGLISH]
-    write(out / "english.txt", (sometimes_without_stop(("。", line))[1] for line in english))
+    varied = (without_english_stop(line) if draw.random() < SHARE_WITHOUT_STOP else line for line in english)
+    write(out / "english.txt", varied)
 
     entries = dictionary(english, known={without_stop(pair)[0] for pair in phrases["phrasebook"]})
     write_pairs("dictionary.tsv", (with_stop(p) if draw.random() < SHARE_OF_ENTRIES_WITH_STOP else p for p in entries))
@@ -87,9 +88,13 @@ def with_stop(pair: Pair) -> Pair:
 
 
 def without_stop(pair: Pair) -> Pair:
-    """A question keeps its mark in English."""
     zh, en = pair
-    return (zh[:-1], re.sub(r"(?<!\.)[.!]$", "", en)) if zh[-1] in "。！？" else pair
+    return (zh[:-1], without_english_stop(en)) if zh[-1] in "。！？" else pair
+
+
+def without_english_stop(text: str) -> str:
+    """A question keeps its mark."""
+    return re.sub(r"(?<!\.)[.!]$", "", text)
 
 
 def dictionary(english: list[str], known: set[str]) -> list[Pair]:

@@ -23,7 +23,7 @@ _OTHER_TAG_MARKERS = [f"({number})" for number in range(1, MOST_MARKERS + 1)]
 # A small model copies only what its corpus has often.
 _NAMES, _NUMBERS = ["Tom", "Mary", "John", *WORD_MARKERS[3:]], ["20", "30", "50", *WORD_MARKERS[3:]]
 
-_NAME_KINDS, _VALUE_KINDS = (Kind.NAME, Kind.ORDERED_NAME), (Kind.VALUE, Kind.ORDERED_VALUE)
+_NAME_KINDS, _VALUE_KINDS = (Kind.NAME, Kind.ORDERED_NAME), (Kind.VALUE, Kind.ORDERED_VALUE, Kind.DIGITS)
 WORD_KINDS = (*_NAME_KINDS, *_VALUE_KINDS)
 TAG_KINDS = (Kind.OPENING_TAG, Kind.CLOSING_TAG, Kind.EMPTY_TAG, Kind.EMOJI)
 _ATTEMPTS: list[dict[tuple[Kind, ...], list[str]]] = [

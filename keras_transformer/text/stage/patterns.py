@@ -68,8 +68,13 @@ _ENTITY = "&([A-Za-z][A-Za-z0-9]+|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 _IN_NUMBER = r".,:/\-"
 _LONG_NUMBER = f"([0-9]+[{_IN_NUMBER}])*[0-9][0-9][0-9]+([{_IN_NUMBER}][0-9]+)*"
 _BEFORE_NUMBER = f"[^0-9A-Za-z{_IN_NUMBER}]|[^0-9][{_IN_NUMBER}]"
-# A year, or a count of ten thousands, has to be understood to be translated.
-_AFTER_NUMBER = f"[^0-9A-Za-z{_IN_NUMBER}年万萬亿億]|[{_IN_NUMBER}][^0-9]"
+# A year, or a count of ten thousands, has to be understood to be translated: 1990 年, 100多万, 100到200万.
+_UNITS, _BEFORE_UNIT, _RANGE = "年万萬亿億", " 多余餘", "到至~～"
+_NO_UNIT = f"[{_BEFORE_UNIT}]+[^{_UNITS}{_BEFORE_UNIT}]"
+_AFTER_NUMBER = (
+    f"[^0-9A-Za-z{_IN_NUMBER}{_UNITS}{_BEFORE_UNIT}{_RANGE}]|[{_IN_NUMBER}][^0-9]|{_NO_UNIT}"
+    f"|[{_RANGE}][0-9.,]*([^0-9.,{_UNITS}{_BEFORE_UNIT}]|{_NO_UNIT})"
+)
 
 
 def _printf(kind: Kind, pattern: str) -> list[Rule]:
@@ -120,7 +125,7 @@ _RULES = {
         Rule(Kind.ORDERED_NAME, rf"\{{{_FORMAT}\}}"),
         Rule(Kind.BREAK, r"\\[nt]", after=r"[^\p{Ll}]"),  # An escaped line break or tab, but not the path C:\new.
     ],
-    DIGITS: [Rule(Kind.VALUE, _LONG_NUMBER, before=_BEFORE_NUMBER, after=_AFTER_NUMBER)],
+    DIGITS: [Rule(Kind.DIGITS, _LONG_NUMBER, before=_BEFORE_NUMBER, after=_AFTER_NUMBER)],
     "emoji": [Rule(Kind.EMOJI, _EMOJI)],
     # A tab after a word parts two cells. After a list's marker it is only a space.
     "layout": [Rule(Kind.BREAK, "\t+", before=r"[\p{L}\p{N}]")],

@@ -58,6 +58,10 @@ def take_out_spans(xp: Arrays, points: Vector, automaton: Automaton, glossary: D
     """Return the text with one element for each span. A term's span holds its translation."""
     kinds = xp.label(automaton, points)
     points, kinds = points[kinds != Kind.SOFT_HYPHEN], kinds[kinds != Kind.SOFT_HYPHEN]
+    if glossary:
+        terms = find_words(xp, glossary, xp.where((kinds > 0) & (kinds != Kind.DIGITS), DROPPED, points))
+        in_term = xp.covered(glossary, terms)
+        kinds = xp.where(in_term, Kind.TEXT, kinds)
     positions = xp.positions(points)
     is_start = (kinds > 0) & (kinds != xp.previous(kinds))
     # Of several language tags in a row only the last counts, so each is a span of its own.
@@ -65,9 +69,8 @@ def take_out_spans(xp: Arrays, points: Vector, automaton: Automaton, glossary: D
     starts, sizes = positions, xp.next(xp.first_at(is_start | (kinds == 0))) - positions
     pool = points
     if glossary:
-        terms = find_words(xp, glossary, xp.where(kinds > 0, DROPPED, points))
         is_start |= terms > 0
-        kinds = xp.where(xp.covered(glossary, terms), Kind.NAME, kinds)
+        kinds = xp.where(in_term, Kind.NAME, kinds)
         starts = xp.where(terms > 0, xp.table(glossary.starts)[terms] + xp.size(points), starts)
         sizes = xp.where(terms > 0, xp.table(glossary.sizes)[terms], sizes)
         pool = xp.concat(points, glossary.replacements)

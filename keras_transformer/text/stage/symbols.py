@@ -31,12 +31,14 @@ class Kind(IntEnum):
     OPENING_TAG = 5
     CLOSING_TAG = 6
     EMPTY_TAG = 7
-    EMOJI = 8
-    BREAK = 9
+    DIGITS = 8
+    """A long number. It is like a `VALUE`, except that a glossary's term may hold it."""
+    EMOJI = 9
+    BREAK = 10
     """A line break, or a tag that shows as one."""
-    LANGUAGE = 10
+    LANGUAGE = 11
     """A tag such as `>>fra<<`, which goes to the model and not to the translation."""
-    SOFT_HYPHEN = 11
+    SOFT_HYPHEN = 12
 
     @property
     def symbol(self) -> int:

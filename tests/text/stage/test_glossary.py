@@ -21,6 +21,11 @@ def test_terms_match_with_their_case_as_whole_words_and_longest_first(staged, te
     assert staged(text, glossary=TERMS).text == expected
 
 
+def test_a_term_may_hold_a_protected_number(staged):
+    found = staged("这是波音737，要4827元。", protect="all,digits", glossary={"波音737": "Boeing 737"})
+    assert found.text == "这是Boeing 737，要4827元。"
+
+
 def test_a_term_appears_even_if_the_model_copies_no_marker(staged):
     assert staged("my old cat sleeps", lambda sentence: "meine alte schläft", glossary=TERMS).text.count("Mieze") == 1
 

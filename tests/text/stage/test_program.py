@@ -57,7 +57,9 @@ def test_the_model_gets_bare_sentences_and_the_layout_stays(staged, text, senten
         ("这本书有4827页。", "这本书有X1页。"),
         ("Pay 1,200.50, or call 138-1234-5678.", "Pay X1, or call X2."),
         ("号码:100200", "号码:X1"),
+        ("要100到200元，有300多人。", "要X1到X2元，有X3多人。"),
         *((text, text) for text in ("我有25个。", "1990年有300万人。", "Take A380 at 7:30 to the 100th.")),
+        *((text, text) for text in ("1990 年有 300 万人。", "有100多万人。", "要100到200万元。")),
     ],
 )
 def test_long_numbers_are_protected_only_on_request(staged, text, sentence):
