@@ -73,7 +73,12 @@ def prepare(
 def _as_the_model_meets(rows: Iterator[TrainingRow], settings: Settings) -> Iterator[TrainingRow]:
     """Put the text stage's markers in place of the spans that it will protect."""
     kinds = checked_kinds(settings.protect or "none")
-    return (TrainingRow(*with_markers(row.source, row.target, kinds), *row[2:]) for row in rows) if kinds else rows
+
+    def marked(row: TrainingRow) -> TrainingRow:
+        source, target = with_markers(row.source, row.target, kinds)
+        return TrainingRow(source, target, row.file, row.line, row.weight)
+
+    return map(marked, rows) if kinds else rows
 
 
 def _write_samples(validation: list[tuple[str, str]], folder: RunFolder) -> None:
