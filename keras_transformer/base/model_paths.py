@@ -8,11 +8,11 @@ STARTER = Path("starter")
 # The default model, and its int8 export. Unlike the starter, a later release may improve them.
 DEFAULT, DEFAULT_EXPORT = Path("zh-en"), Path("zh-en.tflite")
 
-_FOLDER = Path(__file__).parents[1] / "starter"
+_PACKAGE = Path(__file__).parents[1]
 PACKAGED = {
-    STARTER: _FOLDER / "zh-en.keras",
-    DEFAULT: _FOLDER / "zh-en.keras",
-    DEFAULT_EXPORT: _FOLDER / "zh-en.tflite",
+    STARTER: _PACKAGE / "starter/zh-en.keras",
+    DEFAULT: _PACKAGE / "zh-en/zh-en.keras",
+    DEFAULT_EXPORT: _PACKAGE / "zh-en/zh-en.tflite",
 }
 
 
