@@ -19,7 +19,7 @@ from keras_transformer.cli.main import app
 from keras_transformer.translator.loading import load_translator
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "keras_transformer/starter/README.md"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted(ROOT.glob("keras_transformer/*/README.md"))]
 
 
 def blocks(page, language):

@@ -43,6 +43,13 @@ def test_a_folder_named_like_the_default_comes_first(cli, tmp_path):
     assert "model.keras does not exist" in cli("translate", "zh-en", "--text", "猫", cwd=tmp_path).stderr
 
 
+def test_it_greets_reads_both_scripts_alike_and_copies_numbers():
+    translate = kt.load_translator(PACKAGED[DEFAULT_EXPORT]).translate
+    assert translate("你好。") == "Hello."
+    assert translate("請問洗手間在哪裡？") == translate("请问洗手间在哪里？")
+    assert "4827 pages" in translate("這本書有4827頁。")
+
+
 def test_the_export_is_of_the_default_model_and_at_most_8_mb():
     texts, model = [line["text"] for line in RECORD["lines"]], kt.load_translator()
     assert isinstance(model, kt.Translator)

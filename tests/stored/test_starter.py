@@ -41,7 +41,7 @@ REAL_TEXT = {
 
 
 def test_it_takes_real_text_though_it_never_learned_a_marker():
-    assert kt.load_translator().translate(list(REAL_TEXT)) == list(REAL_TEXT.values())
+    assert kt.load_translator("starter").translate(list(REAL_TEXT)) == list(REAL_TEXT.values())
 
 
 def test_a_path_of_that_name_comes_before_the_packaged_model(tmp_path, monkeypatch):
