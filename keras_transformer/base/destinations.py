@@ -12,7 +12,7 @@ from keras_transformer.errors import SettingsError
 File = Path | IO[Any]
 
 _MODEL_SUFFIXES = (".keras", ".tflite", ".pb")
-_RUN_FOLDERS = ("checkpoints", "averaging", "corpus", "tensorboard")
+_RUN_FOLDERS = ("checkpoints", "averaging", "corpus", "tensorboard", "back-translation")
 _RUN_FILES = (RUN_RECORD, RUN_MODEL, "left-out.tsv", "samples.txt", "log.jsonl", "curves.png")
 # By the file that marks a folder: what the folder is, and which names in it are its own. Users keep others there too.
 _OWNERS = {
