@@ -37,19 +37,22 @@ def main() -> None:
     valid = ("--valid-source", tatoeba / "valid.zh", "--valid-target", tatoeba / "valid.en")
     (out / "settings.toml").write_text(f"{SETTINGS}steps = {given.steps}\n", encoding="utf-8")
     tiny = ("--data", out / "pairs.tsv", *valid, "--languages", "zh,en", "--config", out / "settings.toml")
+    from_encoder = ("--set", f"embeddings_from={ENCODER}")
     deep = (*tiny, "--preset", "deep")
-    embeddings = (*deep, "--set", f"embeddings_from={ENCODER}")
-    longer = (*embeddings, "--steps", 2 * given.steps)
+    longer = (*deep, *from_encoder, "--steps", 2 * given.steps)
     target_text = ("--target-text", out / "english.txt", "--reverse-config", out / "settings.toml")
-    teacher = out / "back-translation"
+    mixed = (*longer, "--data", out / "back-translation/back-translation/pairs.jsonl")
     commands = {
         "tiny": (*TRAIN, *tiny),
         "deep": (*TRAIN, *deep),
-        "embeddings": (*TRAIN, *embeddings),
+        "embeddings": (*TRAIN, *deep, *from_encoder),
         "longer": (*TRAIN, *longer),
         "back-translation": (*TRAIN, *longer, *target_text),
-        "unweighted": (*TRAIN, *longer, "--data", teacher / "back-translation/pairs.jsonl"),
-        "distilled": (sys.executable, DISTILL, "--teacher", teacher, *embeddings),
+        "finished": (*TRAIN, *tiny, "--from", out / "back-translation", "--set", "replay=0"),
+        "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *deep, *from_encoder),
+        "unweighted": (*TRAIN, *mixed),
+        "weighted": (*TRAIN, *mixed, "--weights", "30,1"),
+        "tiny-embeddings": (*TRAIN, *tiny, *from_encoder),
     }
 
     sources, references = zip(*kt.read_pairs(source=tatoeba / "valid.zh", target=tatoeba / "valid.en"), strict=True)
