@@ -10,11 +10,11 @@ import sys
 import time
 from pathlib import Path
 
-import sacrebleu
 from xopen import xopen
 
 import keras_transformer as kt
 from benchmarks.translate.tables import print_table
+from keras_transformer.training.metrics import score_translations
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILL = Path(__file__).parents[1] / "training/distill.py"
@@ -60,9 +60,8 @@ def main() -> None:
     for name in given.rows or commands:
         minutes = minutes_of(commands[name], out / name)
         model = out / name / "student" if name == "distilled" else out / name
-        found = kt.load_translator(model).translate(list(sources))
-        bleu, chrf = sacrebleu.corpus_bleu(found, [references]), sacrebleu.corpus_chrf(found, [references])
-        rows.append([name, f"{bleu.score:.1f}", f"{chrf.score:.1f}", f"{minutes / 60:.2f}"])
+        scores = score_translations(kt.load_translator(model).translate(list(sources)), references)
+        rows.append([name, f"{scores.bleu:.1f}", f"{scores.chrf:.1f}", f"{minutes / 60:.2f}"])
     print_table(f"{given.pairs:,} pairs, at beam 4.", ("row", "BLEU", "chrF", "hours"), rows)
 
 

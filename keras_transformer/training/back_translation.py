@@ -18,7 +18,7 @@ from keras_transformer.data.corpus import read_pairs
 from keras_transformer.data.skipped import Skipped, SkipReport
 from keras_transformer.errors import DataError, SettingsError, TrainingError
 from keras_transformer.runtime.results import Status
-from keras_transformer.training.exclusion import Exclusion
+from keras_transformer.training.exclusion import REASON_EXCLUDED, Exclusion
 from keras_transformer.training.preparation import weights_identity
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.settings import FREE, MOST_WEIGHT, parse_weights
@@ -165,7 +165,7 @@ def _fault(source: str | None, target: str, validation: Exclusion, excluded: Exc
     if validation.has_any(source, target):
         return "a side is a validation sentence"
     if excluded.has_any(source, target):
-        return "a side is in a file given with --exclude"
+        return REASON_EXCLUDED
     if _numbers(source) != _numbers(target):  # Such a pair would teach the model to make numbers up.
         return "the back-translation changes a number"
     return None

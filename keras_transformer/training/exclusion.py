@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import regex
 
+REASON_EXCLUDED = "a side is in a file given with --exclude"
 _NOT_WORDING = regex.compile(r"[\s\p{Punctuation}]+")
 
 

@@ -13,7 +13,7 @@ from keras_transformer.data.holdout import Holdout
 from keras_transformer.data.languages import check_direction
 from keras_transformer.data.skipped import OnSkip, Skipped, SkipReport
 from keras_transformer.errors import DataError, SettingsError
-from keras_transformer.training.exclusion import Exclusion
+from keras_transformer.training.exclusion import REASON_EXCLUDED, Exclusion
 
 # The alphabets come from the first pairs and from every 64th after them.
 _ALPHABET_PAIRS = 50_000
@@ -68,7 +68,7 @@ class Survey:
         if self.holdout is not None and self.holdout.contains(source):
             return "its source is held out for validation"
         if self.excluded.has_any(source, target):
-            return "a side is in a file given with --exclude"
+            return REASON_EXCLUDED
         return None
 
     def weighted(self, weights: Sequence[int]) -> Self:
