@@ -37,22 +37,22 @@ def main() -> None:
     valid = ("--valid-source", tatoeba / "valid.zh", "--valid-target", tatoeba / "valid.en")
     (out / "settings.toml").write_text(f"{SETTINGS}steps = {given.steps}\n", encoding="utf-8")
     tiny = ("--data", out / "pairs.tsv", *valid, "--languages", "zh,en", "--config", out / "settings.toml")
+    muon = (*tiny, "--set", "optimizer=muon")
     from_encoder = ("--set", f"embeddings_from={ENCODER}")
-    deep = (*tiny, "--preset", "deep")
-    longer = (*deep, *from_encoder, "--steps", 2 * given.steps)
+    both = (*muon, *from_encoder)
+    longer = (*both, "--steps", 2 * given.steps)
     target_text = ("--target-text", out / "english.txt", "--reverse-config", out / "settings.toml")
-    mixed = (*longer, "--data", out / "back-translation/back-translation/pairs.jsonl")
+    back_translated = ("--data", out / "back-translation/back-translation/pairs.jsonl")
     commands = {
         "tiny": (*TRAIN, *tiny),
-        "deep": (*TRAIN, *deep),
-        "embeddings": (*TRAIN, *deep, *from_encoder),
+        "embeddings": (*TRAIN, *tiny, *from_encoder),
+        "muon": (*TRAIN, *muon),
+        "both": (*TRAIN, *both),
+        "deep": (*TRAIN, *both, "--preset", "deep"),
+        "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *both),
         "longer": (*TRAIN, *longer),
         "back-translation": (*TRAIN, *longer, *target_text),
-        "finished": (*TRAIN, *tiny, "--from", out / "back-translation", "--set", "replay=0"),
-        "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *deep, *from_encoder),
-        "unweighted": (*TRAIN, *mixed),
-        "weighted": (*TRAIN, *mixed, "--weights", "30,1"),
-        "tiny-embeddings": (*TRAIN, *tiny, *from_encoder),
+        "unweighted": (*TRAIN, *longer, *back_translated),
     }
 
     sources, references = zip(*kt.read_pairs(source=tatoeba / "valid.zh", target=tatoeba / "valid.en"), strict=True)

@@ -1,4 +1,4 @@
-"""The paper's optimizer (section 5.3)."""
+"""The paper's optimizer (section 5.3), and one that learns more from each step."""
 
 import functools
 from typing import Any
@@ -12,6 +12,24 @@ from keras_transformer.layers.registry import Tensor, serializable
 def adam(learning_rate: float | keras.optimizers.schedules.LearningRateSchedule) -> keras.optimizers.Adam:
     """Return Keras's Adam with the paper's β₁ = 0.9, β₂ = 0.98 and ε = 10⁻⁹."""
     return FusedAdam(learning_rate, beta_1=0.9, beta_2=0.98, epsilon=1e-9, name="adam")
+
+
+def muon(learning_rate: float | keras.optimizers.schedules.LearningRateSchedule) -> keras.optimizers.Muon:
+    """Return Keras's Muon (Jordan et al. 2024) for the blocks' matrices, with the paper's Adam for all other weights.
+
+    The scale of its updates and its weight decay are those of Liu et al. 2025, so Adam's learning rates suit it.
+    """
+    return keras.optimizers.Muon(
+        learning_rate,
+        adam_beta_2=0.98,
+        epsilon=1e-9,
+        weight_decay=0.1,
+        adam_weight_decay=None,
+        exclude_layers=["/table$"],  # Of embeddings, of an untied output and of positions.
+    )
+
+
+OPTIMIZERS = {"adam": adam, "muon": muon}
 
 
 @serializable

@@ -35,7 +35,7 @@ from keras_transformer.training.embeddings import PieceVectors, start_embeddings
 from keras_transformer.training.encoded import EncodedPairs
 from keras_transformer.training.exclusion import Exclusion
 from keras_transformer.training.metrics import score_translations
-from keras_transformer.training.optimizer import adam
+from keras_transformer.training.optimizer import OPTIMIZERS
 from keras_transformer.training.preparation import Prepared, prepare
 from keras_transformer.training.replay import Replay, ReplayTrainer
 from keras_transformer.training.run_folder import RunFolder
@@ -146,7 +146,8 @@ def _fit(
             start_embeddings(model, prepared.pairs.tokenizers, vectors)
         arguments = model, settings.label_smoothing, settings.accumulate, settings.clip_norm
         trainer = Trainer(*arguments) if replay is None else ReplayTrainer(replay, *arguments)
-        trainer.compile(adam(WarmupSchedule(settings.learning_rate, settings.warmup_steps)), jit_compile=settings.xla)
+        schedule = WarmupSchedule(settings.learning_rate, settings.warmup_steps)
+        trainer.compile(OPTIMIZERS[settings.optimizer](schedule), jit_compile=settings.xla)
 
     validators, best = _validators(prepared, settings, model, folder) if cluster.is_chief else ([], None)
     budget = Budget(

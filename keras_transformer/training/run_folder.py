@@ -17,8 +17,8 @@ from keras_transformer.models.config import TransformerConfig
 from keras_transformer.training.settings import FREE, Settings
 from keras_transformer.training.snapshots import snapshot_path
 
-# Version 2 adds the settings of the model's variants, and version 3 those of the text stage, of replay and
-# of mixed corpora.
+# Version 2 adds the settings of the model's variants, and version 3 those of the text stage, of replay, of
+# mixed corpora and of the optimizer.
 FORMAT_VERSION = 3
 _LOCK = ".lock"
 

@@ -50,6 +50,7 @@ class Settings:
 
     batch_tokens: int = setting(2048, least=1)
     accumulate: int = setting(1, least=1)
+    optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: float = setting(0.005, least=0)
     warmup_steps: int = setting(400, least=1)
     label_smoothing: float = setting(0.1, least=0, below=1)

@@ -4,8 +4,10 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
+import keras_transformer as kt
 from keras_transformer.training import SmoothedCrossEntropy, WarmupSchedule, adam
 from keras_transformer.training.loss import fused_cross_entropy
+from keras_transformer.training.optimizer import muon
 
 
 def one_hot_formula(logits, labels, smoothing):
@@ -65,3 +67,19 @@ def test_the_fused_optimizer_takes_the_steps_of_the_stock_one():
         results.append(weight.numpy())
     assert_allclose(*results, atol=1e-5)
     assert np.abs(results[0] - start).max() > 0.1
+
+
+@pytest.mark.parametrize("positions", ["learned", "relative"])
+def test_muon_gives_the_blocks_orthogonal_updates_and_all_else_those_of_adam(positions):
+    shape = {"encoder_layers": 1, "decoder_layers": 1, "width": 8, "inner_width": 16, "num_heads": 2}
+    config = kt.TransformerConfig(vocabulary_size=20, positions=positions, tie_output=False, **shape)
+    weights, random, rate = kt.Transformer(config).trainable_variables, np.random.default_rng(0), 0.01
+    before = [weight.numpy() for weight in weights]
+    gradients = [random.normal(size=weight.shape).astype("float32") for weight in weights]
+    muon(rate).apply(gradients, weights)
+    for weight, start, gradient in zip(weights, before, gradients, strict=True):
+        if weight.name == "kernel":
+            step = (start * (1 - 0.1 * rate) - weight.numpy()) / (rate * 0.2 * max(weight.shape) ** 0.5)
+            assert np.median(np.linalg.svdvals(step)) == pytest.approx(1, abs=0.35), weight.path
+        else:  # Adam's first step is the gradient's sign.
+            assert_allclose(start - weight.numpy(), rate * np.sign(gradient), rtol=1e-3, err_msg=weight.path)
