@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from keras_transformer.base.atomic import atomic_path, remove_partial_writes
 from keras_transformer.base.cores import usable_cores
 from keras_transformer.base.terminal import counted, printable, say
@@ -32,6 +34,8 @@ PART_LINES = 10_000
 # By default, an epoch has at most about this many back-translated pairs for each real one.
 _SYNTHETIC_FOR_EACH_REAL = 2
 _MOST_THREADS = 8
+# A weak model's typical failure: a word or phrase three times in a row.
+_LOOP = regex.compile(r"(\p{L}.{0,30}?)(?:\s?\1){2}")
 
 Fit = Callable[[Survey, Mapping[str, Any], RunFolder], None]
 
@@ -80,7 +84,7 @@ def with_back_translations(
             f"{run.path} holds a trained run, but not {pairs}. Restore that, or leave --target-text out if the run "
             "never had it, or use another --out."
         )
-    mixed = replace(real, identity={**real.identity, **identity})
+    mixed = replace(real, identity={**real.identity, **identity}, back_translated_file=str(pairs))
     mixed = mixed.extended(read_pairs(pairs, columns="source,target"), "back-translated data")
     return mixed.weighted(weights or _default_weights(real, synthetic_pairs=mixed.pairs - real.pairs))
 
@@ -168,6 +172,8 @@ def _fault(source: str | None, target: str, validation: Exclusion, excluded: Exc
         return REASON_EXCLUDED
     if _numbers(source) != _numbers(target):  # Such a pair would teach the model to make numbers up.
         return "the back-translation changes a number"
+    if _LOOP.search(source) and not _LOOP.search(target):
+        return "the back-translation repeats itself"
     return None
 
 

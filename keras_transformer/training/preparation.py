@@ -101,7 +101,10 @@ def weights_identity(translator: Translator) -> str:
 def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
     def train(*sides: int, characters: Mapping[str, str] | None = None) -> Tokenizer:
         rows = _as_the_model_meets(survey.training_rows("Sampling for the vocabulary"), settings)
-        sentences = (str(row[side]) for row in rows for side in sides)
+        # A model's output has fewer words than real text, and its pet phrases would become pieces.
+        sentences = (
+            str(row[side]) for row in rows for side in sides if side or row.file != survey.back_translated_file
+        )
         return Tokenizer(train_unigram_model(sentences, settings.vocabulary_size, settings.seed, characters))
 
     say(f"Learning the vocabulary from {survey.pairs:,} pairs.")

@@ -43,6 +43,7 @@ class Survey:
     # For "training data", "validation data" and any other input: its size and a hash of its text, but not its place.
     identity: dict[str, str]
     is_reversed: bool = False
+    back_translated_file: str | None = None  # Its sources are a model's output.
 
     @property
     def scripts_overlap(self) -> bool:

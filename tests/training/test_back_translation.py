@@ -8,6 +8,8 @@ from keras_transformer.errors import DataError, SettingsError, TrainingError
 from keras_transformer.runtime.results import Translation
 from keras_transformer.training import back_translation
 from keras_transformer.training.back_translation import TargetText, with_back_translations
+from keras_transformer.training.cluster import Cluster
+from keras_transformer.training.preparation import prepare
 from keras_transformer.training.run_folder import RunFolder
 from keras_transformer.training.settings import gather_reverse_settings
 from keras_transformer.training.survey import survey_corpus
@@ -62,6 +64,30 @@ def test_only_sound_pairs_are_kept_and_the_other_lines_are_listed(mocked, pairs)
     (reverse,) = mocked.surveys
     assert [row[:2] for row in reverse.training_rows("")] == [pair[::-1] for pair in pairs[:3]]
     assert (reverse.validation, survey.validation) == ([("Hello.", "你好。")], [("你好。", "Hello.")])
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "is_kept"),
+    [
+        ("我有个木木木制。", "I have a wooden comb.", False),
+        ("在一个一个一个座位上。", "On a seat.", False),
+        ("Er ist sehr sehr sehr.", "He is very tall.", False),
+        ("不，不，不，不行。", "No, no, no, no way.", True),
+        ("谢谢你看看...", "Thanks for looking...", True),
+        ("有1000个。", "There are 1000.", True),
+    ],
+)
+def test_a_source_that_loops_is_left_out_unless_its_target_does_too(mocked, source, target, is_kept):
+    mocked.answers = {"Fine.": "好。", target: source}
+    assert ((source, target) in [row[:2] for row in mocked.start(mocked.answers).training_rows("")]) == is_kept
+
+
+def test_the_vocabulary_has_the_words_of_the_target_text_but_not_of_its_translations(mocked):
+    mocked.answers = {f"A piñata {word}.": "彩罐" for word in ("hangs", "swings", "breaks")}
+    prepared = prepare(mocked.start(mocked.answers), {"copy_share": 0}, None, mocked.run, Cluster.detect(1))
+    source, target = prepared.pairs.tokenizers
+    assert len(source.segment("彩罐")) >= len("彩罐".encode())  # A character without a piece falls back on bytes.
+    assert len(target.segment("piñata")) < len(" piñata".encode())
 
 
 def test_it_goes_on_after_the_last_whole_part_and_real_pairs_make_a_third(mocked):
