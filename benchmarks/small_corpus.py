@@ -18,6 +18,7 @@ from keras_transformer.training.metrics import score_translations
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTILL = Path(__file__).parents[1] / "training/distill.py"
+DEEP = ("encoder_layers=6", "decoder_layers=2", "inner_width=384")
 LINES_FOR_EACH_PAIR = 10
 SETTINGS = "batch_tokens = 1024\nvocabulary_size = 3000\ndropout = 0.2\nwarmup_steps = 200\nvalidate_every = 200\n"
 TRAIN = (sys.executable, "-m", "keras_transformer", "train")
@@ -48,7 +49,7 @@ def main() -> None:
         "embeddings": (*TRAIN, *tiny, *from_encoder),
         "muon": (*TRAIN, *muon),
         "both": (*TRAIN, *both),
-        "deep": (*TRAIN, *both, "--preset", "deep"),
+        "deep": (*TRAIN, *both, *(f"--set={setting}" for setting in DEEP)),
         "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *both),
         "longer": (*TRAIN, *longer),
         "back-translation": (*TRAIN, *longer, *target_text),

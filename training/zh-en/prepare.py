@@ -51,20 +51,25 @@ def main() -> None:
     tatoeba = kt.read_pairs([data / "train.tsv", data / "more.tsv"], columns="2,1")
     write_pairs("tatoeba.tsv", map(sometimes_without_stop, tatoeba))
 
-    phrases = {name: kt.read_pairs(sorted((HERE / name).glob("*.tsv"))) for name in ("phrasebook", "variations")}
-    for name, pairs in phrases.items():
-        write_pairs(f"{name}.tsv", (form(pair) for pair in pairs for form in (with_stop, without_stop)))
+    write_pairs("sentences.tsv", map(sometimes_without_stop, model_labelled("sentences")))
+
+    phrases = list(model_labelled("phrases"))
+    write_pairs("phrases.tsv", (form(pair) for pair in phrases for form in (with_stop, without_stop)))
 
     english = [line for line in read_lines(data / "english.txt.gz") if len(line.split()) <= LONGEST_ENGLISH]
     varied = (without_english_stop(line) if draw.random() < SHARE_WITHOUT_STOP else line for line in english)
     write(out / "english.txt", varied)
 
-    entries = dictionary(english, known={without_stop(pair)[0] for pair in phrases["phrasebook"]})
+    entries = dictionary(english, known={without_stop(pair)[0] for pair in phrases})
     write_pairs("dictionary.tsv", (with_stop(p) if draw.random() < SHARE_OF_ENTRIES_WITH_STOP else p for p in entries))
 
     held_out = [line for name in ("valid.zh", "valid.en", "test.zh", "test.en") for line in read_lines(data / name)]
     held_out += [zh for zh, _ in kt.read_pairs(sorted(HERE.glob("phrases-*.tsv")), columns="zh,accepted")]
     write(out / "held-out.txt", (line.translate(simplify) for line in held_out))
+
+
+def model_labelled(folder: str) -> Iterable[Pair]:
+    return kt.read_pairs(sorted((HERE / folder).glob("*.tsv")))
 
 
 def traditional_to_simplified() -> dict[str, str]:
