@@ -42,7 +42,7 @@ def train(
         typer.Option(metavar="FILE", help="Leave out each pair that has a sentence of this file, such as a test set."),
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tiny (the default), deep, small, base or big.")
+        str | None, typer.Option(metavar="NAME", help="tiny (the default), small, base or big.")
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in TOML.")] = None,
     assignments: Annotated[

@@ -15,21 +15,12 @@ from keras_transformer.base.sizes import (
 from keras_transformer.errors import SettingsError
 
 PRESETS: dict[str, dict[str, Any]] = {
-    # The three that are ours normalise first: that takes a higher learning rate, and learns far more in a short run.
+    # The two that are ours normalise first: that takes a higher learning rate, and learns far more in a short run.
     "tiny": {
         "encoder_layers": 4,
         "decoder_layers": 4,
         "width": 128,
         "inner_width": 256,
-        "num_heads": 4,
-        "norm_first": True,
-    },
-    # The encoder runs once for a sentence and the decoder once for each token, so depth is cheaper in the encoder.
-    "deep": {
-        "encoder_layers": 6,
-        "decoder_layers": 2,
-        "width": 128,
-        "inner_width": 384,
         "num_heads": 4,
         "norm_first": True,
     },

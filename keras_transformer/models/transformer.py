@@ -119,7 +119,7 @@ class Transformer(keras.Model):
 
     @classmethod
     def from_preset(cls, preset: str, vocabulary_size: int, *, dtype: Any = None, **overrides: Any) -> Self:
-        """Build `tiny`, `deep`, `small`, `base` or `big`. Overrides are `TransformerConfig` fields, or your layers."""
+        """Build `tiny`, `small`, `base` or `big`. Overrides are `TransformerConfig` fields, or your layers."""
         own_layers = {name: overrides.pop(name) for name in OWN_LAYERS if name in overrides}
         config = TransformerConfig.from_preset(preset, vocabulary_size=vocabulary_size, **overrides)
         return cls(config, dtype=dtype, **own_layers)

@@ -18,14 +18,13 @@ from keras_transformer.translator.translator import Translator
 
 _BY_PRESET: dict[str, dict[str, Any]] = {
     "tiny": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},
-    "deep": {"vocabulary_size": 8000, "batch_tokens": 2048, "learning_rate": 0.005, "warmup_steps": 400},
     "small": {"vocabulary_size": 16000, "batch_tokens": 4096, "learning_rate": 0.002, "warmup_steps": 800},
     "base": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0007, "warmup_steps": 4000},
     "big": {"vocabulary_size": 37000, "batch_tokens": 4096, "learning_rate": 0.0005, "warmup_steps": 4000},
 }
 # With the paper's 0.6, beam search on the small models ends too early (docs/quality.md).
-_LENGTH_PENALTY = {"tiny": 1.25, "deep": 1.25, "small": 1.25, "base": 0.6, "big": 0.6}
-_VALIDATE_EVERY = {"tiny": 250, "deep": 250, "small": 500, "base": 1000, "big": 1000}
+_LENGTH_PENALTY = {"tiny": 1.25, "small": 1.25, "base": 0.6, "big": 0.6}
+_VALIDATE_EVERY = {"tiny": 250, "small": 500, "base": 1000, "big": 1000}
 # A piece needs about this much text behind it to be learned well.
 _BYTES_PER_PIECE = 200
 # Byte pieces and special ids, and some room for pieces longer than a character.
@@ -124,7 +123,7 @@ def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
     fixed = {name: getattr(config, name) for name in MODEL_SETTINGS if name not in DROPOUTS}
     fixed["shared_vocabulary"] = config.target_vocabulary_size is None
     fixed["vocabulary_size"] = max(300, *(tokenizer.vocabulary_size for tokenizer in parent.tokenizers))
-    fixed["preset"] = min(PRESETS, key=lambda name: _distance(name, config))
+    fixed["preset"] = min(PRESETS, key=lambda name: abs(_width(name) - config.width))
     for name in fixed.keys() & given.keys():
         # A vocabulary's size is an upper bound, so the recipe that made the model also fits it.
         if given[name] != fixed[name] and not (name == "vocabulary_size" and given[name] > fixed[name]):
@@ -134,8 +133,5 @@ def _inherited(parent: Translator, given: Mapping[str, Any]) -> dict[str, Any]:
     return {**fixed, **kept, **({} if parent.languages is None else {"languages": ",".join(parent.languages)})}
 
 
-def _distance(preset: str, config: TransformerConfig) -> tuple[int, bool]:
-    """The nearest width decides. Of the presets that share one, `deep` is for a model with just its layers."""
-    shape = TransformerConfig.from_preset(preset, vocabulary_size=2)
-    has_other_layers = (shape.encoder_layers, shape.decoder_layers) != (config.encoder_layers, config.decoder_layers)
-    return abs(shape.width - config.width), has_other_layers
+def _width(preset: str) -> int:
+    return TransformerConfig.from_preset(preset, vocabulary_size=2).width

@@ -29,7 +29,7 @@ MODEL_SETTINGS = tuple(
 class Settings:
     """What is not the model's shape. `defaults.py` fills in what depends on the preset or on the corpus."""
 
-    preset: Literal["tiny", "deep", "small", "base", "big"] = "tiny"
+    preset: Literal["tiny", "small", "base", "big"] = "tiny"
     seed: int = setting(1, least=0, below=2**31)
     languages: str | None = None
     weights: str | None = None
