@@ -41,9 +41,7 @@ def train(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Leave out each pair that has a sentence of this file, such as a test set."),
     ] = None,
-    preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tiny (the default), small, base or big.")
-    ] = None,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="tiny (the default), small, base or big.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in TOML.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. May be repeated.")

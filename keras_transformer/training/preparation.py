@@ -20,7 +20,7 @@ from keras_transformer.training.encoded import EncodedPairs, Tokenizers
 from keras_transformer.training.marking import with_markers
 from keras_transformer.training.run_folder import RunFolder, RunRecord
 from keras_transformer.training.settings import FREE, Settings
-from keras_transformer.training.survey import Survey, TrainingRow
+from keras_transformer.training.survey import Survey, TrainingRow, identity_of
 from keras_transformer.translator.translator import Translator
 
 _SAMPLES = 100
@@ -40,6 +40,9 @@ def prepare(
         parent.target_languages.ask(survey.validation[0][0])
     values = resolve(given, survey, parent)
     inputs = {**survey.identity, "model given with --from": "none" if parent is None else weights_identity(parent)}
+    characters = read_character_map(values["source_characters"]) if values["source_characters"] else None
+    if characters is not None:
+        inputs["table of source_characters"] = identity_of(sorted(map("".join, characters.items())), "characters")
 
     message = b""
     if cluster.is_chief:
@@ -48,9 +51,8 @@ def prepare(
             folder.discard_preparation()  # Nothing is lost, and the change may be the cure for a failed start.
             record = None
         if record is None:
-            tokenizers = (
-                _train_tokenizers(survey, Settings.from_values(values)) if parent is None else parent.tokenizers
-            )
+            settings = Settings.from_values(values)
+            tokenizers = _train_tokenizers(survey, settings, characters) if parent is None else parent.tokenizers
             record = RunRecord(values, list(given), inputs, [tokenizer.get_config() for tokenizer in tokenizers])
             folder.write_record(record)
         message = record.to_json()
@@ -98,7 +100,7 @@ def weights_identity(translator: Translator) -> str:
     return f"{weights} into {languages.default}" if languages.default else weights
 
 
-def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
+def _train_tokenizers(survey: Survey, settings: Settings, source_characters: Mapping[str, str] | None) -> Tokenizers:
     def train(*sides: int, characters: Mapping[str, str] | None = None) -> Tokenizer:
         rows = _as_the_model_meets(survey.training_rows("Sampling for the vocabulary"), settings)
         # A model's output has fewer words than real text, and its pet phrases would become pieces.
@@ -111,8 +113,7 @@ def _train_tokenizers(survey: Survey, settings: Settings) -> Tokenizers:
     if settings.shared_vocabulary:
         shared = train(0, 1)
         return shared, shared
-    characters = None if settings.source_characters is None else read_character_map(settings.source_characters)
-    return train(0, characters=characters), train(1)
+    return train(0, characters=source_characters), train(1)
 
 
 def _stored_ids(survey: Survey, tokenizers: Tokenizers, settings: Settings, folder: RunFolder) -> EncodedPairs:

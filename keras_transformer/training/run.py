@@ -10,6 +10,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import sentencepiece
 import tensorflow as tf
 
 from keras_transformer.base.terminal import say
@@ -18,6 +19,7 @@ from keras_transformer.errors import TrainingError
 from keras_transformer.models.copies import copy_for_training
 from keras_transformer.models.transformer import Transformer
 from keras_transformer.runtime.limits import SPARE_TOKENS
+from keras_transformer.text.normalization import light_normalizer, silence_sentencepiece
 from keras_transformer.training.back_translation import TargetText, with_back_translations
 from keras_transformer.training.batching import Batches
 from keras_transformer.training.callbacks.averaging import AverageCheckpoints
@@ -88,8 +90,9 @@ def train(
     try:
         with folder.claim() if cluster.is_chief else contextlib.nullcontext():
             parent = None if start_from is None else _parent(start_from).into(target_language).with_prompt(prompt)
-            characters = read_character_map(settings.source_characters) if settings.source_characters else None
-            survey = survey_corpus(corpus, validation, settings.seed, Exclusion(excluded, characters))
+            survey = survey_corpus(
+                corpus, validation, settings.seed, Exclusion(excluded, _source_rule(settings, parent))
+            )
             weights = None if settings.weights is None else parse_weights(settings.weights)
             if target_text is not None:
                 resolve(given, survey, parent)  # Refuse wrong settings before the reverse model has trained.
@@ -115,6 +118,15 @@ def _parent(path: Path) -> Translator:
             "Train it further in Python, with Trainer(load_translator(PATH).model)."
         )
     return parent
+
+
+def _source_rule(settings: Settings, parent: Translator | None) -> Callable[[str], str]:
+    """Return the normalisation that the run's source tokenizer has, or will have."""
+    if parent is not None:
+        return sentencepiece.SentencePieceNormalizer(model_proto=parent.source_tokenizer.model_proto).Normalize
+    silence_sentencepiece()
+    characters = read_character_map(settings.source_characters) if settings.source_characters else None
+    return light_normalizer(characters).Normalize
 
 
 def _fit(

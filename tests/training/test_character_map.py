@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 import keras_transformer as kt
-from keras_transformer.errors import DataError, SettingsError
+from keras_transformer.errors import DataError, SettingsError, TrainingError
 from keras_transformer.export.litert.text.normalizer import GraphNormalizer
 from keras_transformer.training.character_map import read_character_map
 from keras_transformer.training.cluster import Cluster
@@ -34,6 +34,20 @@ def test_the_source_tokenizer_and_its_export_read_the_mapped_characters(survey, 
     assert (source.decode(source.encode(text)), target.decode(target.encode(text))) == (mapped, text)
     points, _ = GraphNormalizer(source.model_proto)(tf.constant(np.frombuffer(text.encode(), np.uint8)))
     assert "".join(map(chr, points[1:])) == f"▁{mapped}"
+
+
+def test_a_run_does_not_resume_with_an_edited_map(survey, tmp_path):
+    run = RunFolder(tmp_path / "run")
+    run.path.mkdir()
+
+    def start(table):
+        prepare(survey, {"source_characters": written(tmp_path / "map.tsv", table)}, None, run, Cluster.detect())
+
+    start("貓\t猫\n書\t书\n")
+    run.model.touch()
+    start("書,书\n貓,猫\n")
+    with pytest.raises(TrainingError, match=r"source_characters was 2 characters .* and is now 1 "):
+        start("貓\t猫\n")
 
 
 @pytest.mark.parametrize("text", ["貓\t猫\n書\t书\n", "from,to\n貓,猫\n\n書,书\n貓,猫\n"])

@@ -12,8 +12,9 @@ from keras_transformer.training.batching import Batches
 from keras_transformer.training.cluster import Cluster
 from keras_transformer.training.exclusion import Exclusion
 from keras_transformer.training.preparation import prepare
+from keras_transformer.training.run import _source_rule
 from keras_transformer.training.run_folder import RunFolder
-from keras_transformer.training.settings import gather_settings
+from keras_transformer.training.settings import Settings, gather_settings
 from keras_transformer.training.survey import survey_corpus
 
 sentences_in = CorpusFlags(None, None, None, None, None).sentences_in
@@ -68,9 +69,14 @@ def test_a_corpus_to_exclude_gives_both_its_sides(tmp_path, name, text):
     assert sentences_in(tmp_path / name) == ["你好。", "Well, hello."]
 
 
-def test_a_sentence_is_excluded_in_each_spelling_that_the_model_reads_alike():
-    assert Exclusion(["我喜欢猫。"], {"歡": "欢", "貓": "猫"}).has_any("我喜歡貓")
-    assert not Exclusion(["我喜欢猫。"]).has_any("我喜歡貓")
+def test_a_sentence_is_excluded_in_each_spelling_that_the_model_reads_alike(tmp_path):
+    def is_excluded(parent=None, **settings):
+        return Exclusion(["我喜欢猫。"], _source_rule(Settings(**settings), parent)).has_any("我 喜歡貓")
+
+    (tmp_path / "map.tsv").write_text("歡\t欢\n貓\t猫\n", encoding="utf-8")
+    assert is_excluded(source_characters=str(tmp_path / "map.tsv"))
+    assert is_excluded(parent=kt.load_translator("zh-en"))
+    assert not is_excluded()
 
 
 def test_no_excluded_pair_is_held_out_for_validation(pairs, tmp_path):
