@@ -5,6 +5,7 @@ The same command resumes: a row that is done is not run again. docs/small-corpus
 
 import argparse
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -43,7 +44,6 @@ def main() -> None:
     both = (*muon, *from_encoder)
     longer = (*both, "--steps", 2 * given.steps)
     target_text = ("--target-text", out / "english.txt", "--reverse-config", out / "settings.toml")
-    back_translated = ("--data", out / "back-translation/back-translation/pairs.jsonl")
     commands = {
         "tiny": (*TRAIN, *tiny),
         "embeddings": (*TRAIN, *tiny, *from_encoder),
@@ -53,12 +53,15 @@ def main() -> None:
         "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *both),
         "longer": (*TRAIN, *longer),
         "back-translation": (*TRAIN, *longer, *target_text),
-        "unweighted": (*TRAIN, *longer, *back_translated),
+        "unweighted": (*TRAIN, *longer, *target_text, "--weights", "1,1"),
     }
 
     sources, references = zip(*kt.read_pairs(source=tatoeba / "valid.zh", target=tatoeba / "valid.en"), strict=True)
     rows = []
     for name in given.rows or commands:
+        if name == "unweighted":  # It takes over the reverse model and its translations.
+            made = out / "back-translation/back-translation"
+            shutil.copytree(made, out / name / made.name, dirs_exist_ok=True)
         minutes = minutes_of(commands[name], out / name)
         model = out / name / "student" if name == "distilled" else out / name
         scores = score_translations(kt.load_translator(model).translate(list(sources)), references)

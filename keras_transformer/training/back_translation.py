@@ -34,8 +34,11 @@ PART_LINES = 10_000
 # By default, an epoch has at most about this many back-translated pairs for each real one.
 _SYNTHETIC_FOR_EACH_REAL = 2
 _MOST_THREADS = 8
-# A weak model's typical failure: a word or phrase three times in a row.
-_LOOP = regex.compile(r"(\p{L}.{0,30}?)(?:\s?\1){2}")
+# A weak model's typical failure: whole words three times in a row, or any characters in a script without spaces.
+_LOOP = regex.compile(
+    r"\b(\p{L}.{0,30}?)(?:\s\1){2}\b"
+    r"|([\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]\p{L}{0,15}?)\2{2}"
+)
 
 Fit = Callable[[Survey, Mapping[str, Any], RunFolder], None]
 

@@ -101,19 +101,18 @@ def weights_identity(translator: Translator) -> str:
 
 
 def _train_tokenizers(survey: Survey, settings: Settings, source_characters: Mapping[str, str] | None) -> Tokenizers:
-    def train(*sides: int, characters: Mapping[str, str] | None = None) -> Tokenizer:
+    def train(*sides: int, characters: Mapping[str, str] | None = None, without_file: str | None = None) -> Tokenizer:
         rows = _as_the_model_meets(survey.training_rows("Sampling for the vocabulary"), settings)
-        # A model's output has fewer words than real text, and its pet phrases would become pieces.
-        sentences = (
-            str(row[side]) for row in rows for side in sides if side or row.file != survey.back_translated_file
-        )
+        sentences = (str(row[side]) for row in rows if row.file != without_file for side in sides)
         return Tokenizer(train_unigram_model(sentences, settings.vocabulary_size, settings.seed, characters))
 
     say(f"Learning the vocabulary from {survey.pairs:,} pairs.")
     if settings.shared_vocabulary:
         shared = train(0, 1)
         return shared, shared
-    return train(0, characters=source_characters), train(1)
+    # Back-translations have fewer words than real text, and their pet phrases would become pieces. A shared vocabulary
+    # needs them all the same, or the target language would take most of it.
+    return train(0, characters=source_characters, without_file=survey.back_translated_file), train(1)
 
 
 def _stored_ids(survey: Survey, tokenizers: Tokenizers, settings: Settings, folder: RunFolder) -> EncodedPairs:

@@ -66,12 +66,13 @@ def test_a_signal_to_one_worker_saves_and_stops_all(runs):
     assert all(f"saved at step {step:,}." in output for output in outputs)
 
 
-def test_muon_updates_on_two_devices_and_across_a_restart_like_one(runs):
+def test_muon_updates_on_two_devices_and_across_a_restart_like_one(runs, one_device):
     settings = [*SETTINGS, "optimizer=muon"]
     runs.run("muon", "--steps", 6, settings=settings)
     runs.run("muon-mirrored", "--steps", 3, settings=[*settings, "cpu_devices=2"])
     runs.run("muon-mirrored", "--steps", 6, settings=[*settings, "cpu_devices=2"])
     found, expected = (read_snapshot(runs.checkpoints(run)[-1]) for run in ("muon-mirrored", "muon"))
+    assert len(found.arrays) < len(read_snapshot(runs.checkpoints("one")[-1]).arrays)  # Adam has two moments.
     for one, other in zip(found.arrays, expected.arrays, strict=True):
         if one.ndim == 2:  # A key's bias has no gradient but rounding errors, of which Adam makes whole steps.
             np.testing.assert_allclose(one, other, atol=2e-5)

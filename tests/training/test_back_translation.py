@@ -72,7 +72,11 @@ def test_only_sound_pairs_are_kept_and_the_other_lines_are_listed(mocked, pairs)
         ("我有个木木木制。", "I have a wooden comb.", False),
         ("在一个一个一个座位上。", "On a seat.", False),
         ("Er ist sehr sehr sehr.", "He is very tall.", False),
-        ("不，不，不，不行。", "No, no, no, no way.", True),
+        ("哈哈哈！", "Ha ha ha ha!", True),
+        ("不，不，不，我不去。", "No, I won't go.", True),
+        ("Ich weiß, dass sie nicht kann.", "I know that she can't.", True),
+        ("La tienda va a abrir.", "The shop will open.", True),
+        ("我让让让他走。", "I'll let him go.", False),
         ("谢谢你看看...", "Thanks for looking...", True),
         ("有1000个。", "There are 1000.", True),
     ],
@@ -86,8 +90,8 @@ def test_the_vocabulary_has_the_words_of_the_target_text_but_not_of_its_translat
     mocked.answers = {f"A piñata {word}.": "彩罐" for word in ("hangs", "swings", "breaks")}
     prepared = prepare(mocked.start(mocked.answers), {"copy_share": 0}, None, mocked.run, Cluster.detect(1))
     source, target = prepared.pairs.tokenizers
-    assert len(source.segment("彩罐")) >= len("彩罐".encode())  # A character without a piece falls back on bytes.
-    assert len(target.segment("piñata")) < len(" piñata".encode())
+    assert "<0xE5>" in map(source.piece, source.segment("彩"))  # A character without a piece falls back on bytes.
+    assert "<0xC3>" not in map(target.piece, target.segment("ñ"))
 
 
 def test_it_goes_on_after_the_last_whole_part_and_real_pairs_make_a_third(mocked):
