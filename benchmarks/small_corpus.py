@@ -39,15 +39,13 @@ def main() -> None:
     valid = ("--valid-source", tatoeba / "valid.zh", "--valid-target", tatoeba / "valid.en")
     (out / "settings.toml").write_text(f"{SETTINGS}steps = {given.steps}\n", encoding="utf-8")
     tiny = ("--data", out / "pairs.tsv", *valid, "--languages", "zh,en", "--config", out / "settings.toml")
-    muon = (*tiny, "--set", "optimizer=muon")
     from_encoder = ("--set", f"embeddings_from={ENCODER}")
-    both = (*muon, *from_encoder)
+    both = (*tiny, *from_encoder, "--set", "optimizer=muon")
     longer = (*both, "--steps", 2 * given.steps)
     target_text = ("--target-text", out / "english.txt", "--reverse-config", out / "settings.toml")
     commands = {
         "tiny": (*TRAIN, *tiny),
         "embeddings": (*TRAIN, *tiny, *from_encoder),
-        "muon": (*TRAIN, *muon),
         "both": (*TRAIN, *both),
         "deep": (*TRAIN, *both, *(f"--set={setting}" for setting in DEEP)),
         "distilled": (sys.executable, DISTILL, "--teacher", "zh-en.tflite", *both),

@@ -35,7 +35,7 @@ _BYTES_PER_TOKEN, _STEPS_AN_EPOCH, _LEAST_BATCH_TOKENS, _LEAST_WARMUP = 4, 100, 
 _DROPOUT_BELOW = {500_000: 0.2, 50_000: 0.3}
 _COPY_SHARE = 0.15
 # Fine-tuning on fewer pairs than this adds to what a model knows. On more, it may be meant to replace that.
-_REPLAY_BELOW, _REPLAY = 20_000, 4.0
+_REPLAY_BELOW, _REPLAY = 20_000, 8.0
 # On fewer validation pairs than this, one changed word moves chrF more than a hundred steps do.
 _LEAST_PAIRS_FOR_CHRF = 100
 
@@ -108,12 +108,13 @@ def _for_fine_tuning(values: Mapping[str, Any], given: Mapping[str, Any], survey
     tokens = max(survey.text_bytes) // _BYTES_PER_TOKEN
     batch_tokens = min(values["batch_tokens"], max(_LEAST_BATCH_TOKENS, tokens // _STEPS_AN_EPOCH))
     epoch = tokens // given.get("batch_tokens", batch_tokens)
+    replay = _REPLAY if survey.pairs < _REPLAY_BELOW else 0.0
     return {
         "batch_tokens": batch_tokens,
-        "learning_rate": values["learning_rate"] / 4,
+        "learning_rate": values["learning_rate"] / (8 if given.get("replay", replay) else 4),
         "warmup_steps": min(values["warmup_steps"] // 4, max(_LEAST_WARMUP, epoch // 2)),
         "validate_every": min(values["validate_every"], max(_STEPS_AN_EPOCH, epoch)),
-        "replay": _REPLAY if survey.pairs < _REPLAY_BELOW else 0.0,
+        "replay": replay,
         "select_by": "loss" if len(survey.validation) < _LEAST_PAIRS_FOR_CHRF else values["select_by"],
     }
 
