@@ -120,6 +120,12 @@ def test_changed_data_and_settings_are_refused_by_name_and_change_nothing(runs, 
     assert contents() == before
 
 
+def test_an_excluded_pair_is_not_trained_on(runs, pairs):
+    (runs.folder / "test.txt").write_text(f"{pairs[6][1].upper()}\n", encoding="utf-8")
+    assert "on 299 pairs" in runs.run("excluding", "--steps", 1, "--exclude", runs.folder / "test.txt")
+    assert "\t7\ta side is in a file" in (runs.folder / "excluding/left-out.tsv").read_text(encoding="utf-8")
+
+
 def test_a_larger_budget_continues_the_run(runs, whole):
     shutil.copytree(runs.folder / "whole", runs.folder / "longer")
     assert "Resuming at step 55" in runs.run("longer", "--steps", 58, settings=SETTINGS)
